@@ -1,0 +1,1 @@
+"""The tests behind the warnings that come with a fit."""

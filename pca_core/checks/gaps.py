@@ -1,0 +1,90 @@
+"""Which neighbouring eigenvalues the sample can tell apart, and where structure gives way to noise."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pca_core.arrays import Array
+from pca_core.model import Model
+
+KURTOSIS_ROWS = 20_000
+# χ² with 2 degrees of freedom, at 5%.
+_CRITICAL = -2 * math.log(0.05)
+_NEAR_EXACT = 1e-6
+# Heavy tails divide the statistic by less than this, so a larger one needs no sample.
+_LARGEST_KURTOSIS = 200
+
+SampleScores = Callable[[], tuple[Array, Array]]
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Each number j, from 1, stands for the pair j and j + 1."""
+
+    ties: tuple[int, ...]
+    # One is at least twice the other, and still the test cannot separate them.
+    too_few_rows: tuple[int, ...]
+
+
+def judge_gaps(values: Array, effective_rows: float | None, sample_scores: SampleScores | None) -> Gaps:
+    """Anderson's test, (n − 1)·ln(((λ₁+λ₂)/2)²/(λ₁λ₂)), divided by the pair's kurtosis factor."""
+    ratios = values[1:] / values[:-1]
+    if effective_rows is None:
+        return Gaps(_numbers(ratios > 1 - _NEAR_EXACT), ())
+    statistics = (effective_rows - 1) * np.log((1 + ratios) ** 2 / (4 * ratios))
+    close = ratios > 0.5
+    # The factor is at least 1/2 and at most about n/8.
+    ceiling = np.where(close, min(_LARGEST_KURTOSIS, effective_rows / 4), 3)
+    if sample_scores and ((statistics > _CRITICAL / 2) & (statistics < _CRITICAL * ceiling)).any():
+        statistics = statistics / np.minimum(_kurtosis_factors(*sample_scores()), np.maximum(ceiling, 1))
+    unresolved = statistics < _CRITICAL
+    return Gaps(_numbers(unresolved & close), _numbers(unresolved & ~close))
+
+
+def tied_groups(ties: Sequence[int]) -> list[list[int]]:
+    """Ties 2, 3 and 6 make the groups [2, 3, 4] and [6, 7]."""
+    groups: list[list[int]] = []
+    for tie in ties:
+        if groups and groups[-1][-1] == tie:
+            groups[-1].append(tie + 1)
+        else:
+            groups.append([tie, tie + 1])
+    return groups
+
+
+def stands_above_noise(model: Model) -> Array:
+    """Whether each known eigenvalue exceeds what noise would make of the variance that is left.
+
+    This is the Marchenko–Pastur edge: a quick look that costs no pass, not the retention verdict.
+    """
+    shares = model.spectrum / model.total_variance
+    before = np.arange(len(shares))
+    columns = np.maximum(np.count_nonzero(model.sd[model.fitted]) - before, 1)
+    rows = np.maximum((model.effective_rows or math.inf) - 1 - before, 1)
+    left = np.maximum(1 - np.cumsum(shares) + shares, 0)
+    return np.asarray(shares > 1.05 * left * (columns**-0.5 + rows**-0.5) ** 2)
+
+
+def structure_count(model: Model, count: int) -> int:
+    """How many of the first `count` components look like structure."""
+    shares = model.spectrum[: count + 1] / model.total_variance
+    above = stands_above_noise(model)[: count + 1]
+    # Noise is seldom even. Past the average eigenvalue, it takes a sharp drop to mark more structure.
+    notable = shares > 1 / np.count_nonzero(model.sd[model.fitted])
+    notable[:-1] |= (shares[:-1] > 2 * shares[1:]) & (shares[:-1] > 0.01)
+    found = np.flatnonzero(above & notable)
+    return int(found[-1]) + 1 if len(found) else 0
+
+
+def _kurtosis_factors(scores: Array, weights: Array) -> Array:
+    """E[(u₁² + u₂²)²]/8 for each pair of unit-variance scores: 1 for normal data."""
+    shares = weights / weights.sum()
+    squares = np.square(scores / max(float(np.abs(scores).max()), 1e-300))
+    squares /= np.maximum(shares @ squares, 1e-300)
+    return np.asarray(np.maximum(shares @ np.square(squares[:, :-1] + squares[:, 1:]) / 8, 0.5))
+
+
+def _numbers(marked: Array) -> tuple[int, ...]:
+    return tuple(pair for pair, flag in enumerate(marked.tolist(), 1) if flag)

@@ -1,0 +1,1 @@
+"""What to trust: retention, stability, control limits, adequacy and numerical health."""

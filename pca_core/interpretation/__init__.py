@@ -1,0 +1,1 @@
+"""What the axes mean: variables, rows, supplementary columns and rotation."""

@@ -1,0 +1,62 @@
+"""The statistical options of a fit, checked once."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Literal, get_args
+
+from pca_core.errors import PcaError
+
+Scale = Literal["none", "standard", "pareto"]
+Missing = Literal["auto", "drop", "impute", "error"]
+Preprocess = Literal["none", "log", "log1p", "clr", "snv", "l2"]
+InputKind = Literal["rows", "covariance"]
+Solver = Literal["auto", "svd", "iterative"]
+
+DEFAULT_COMPONENTS = 5
+_CHOICES = {
+    "scale": get_args(Scale),
+    "ddof": (0, 1),
+    "missing": get_args(Missing),
+    "preprocess": get_args(Preprocess),
+    "input_kind": get_args(InputKind),
+    "solver": get_args(Solver),
+}
+_SMALLEST = {"n_components": 1, "top_variable": 1, "sample_size": 2, "max_iterations": 1}
+
+
+@dataclass(frozen=True)
+class Options:
+    n_components: int | None = None
+    variance_target: float | None = None
+    scale: Scale = "none"
+    ddof: int = 1
+    missing: Missing = "auto"
+    preprocess: Preprocess = "none"
+    top_variable: int | None = None
+    input_kind: InputKind = "rows"
+    sample_size: int | None = None
+    solver: Solver = "auto"
+    max_iterations: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                raise PcaError("invalid_argument", f"{name} is {value!r}; use one of {list(choices)}.")
+        for name, smallest in _SMALLEST.items():
+            value = getattr(self, name)
+            whole = isinstance(value, Integral) and not isinstance(value, bool)
+            if value is not None and not (whole and value >= smallest):
+                raise PcaError("invalid_argument", f"{name} is {value!r}; use a whole number from {smallest}.")
+        target = self.variance_target
+        if target is not None and not (isinstance(target, Real) and 0 < target <= 1):
+            raise PcaError("invalid_argument", f"variance_target is {target!r}; use a fraction such as 0.95.")
+        if target is not None and self.n_components is not None:
+            raise PcaError("invalid_argument", "Give n_components or variance_target, not both.")
+        if self.sample_size is not None and self.input_kind == "rows":
+            raise PcaError(
+                "invalid_argument", "sample_size goes with input_kind='covariance'. For rows, leave it out."
+            )
+
+    @property
+    def count_is_default(self) -> bool:
+        return self.n_components is None and self.variance_target is None

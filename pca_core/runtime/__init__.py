@@ -1,0 +1,1 @@
+"""How work runs: row blocks, threads, cancellation and the memory budget."""

@@ -1,0 +1,53 @@
+"""Estimated seconds for each route. Only their ratios matter, and they never affect accuracy."""
+
+from pca_core.preparation.moments import DENSE_PRODUCT_DENSITY
+from pca_core.runtime.rows import Shape
+from pca_core.runtime.threads import CORES
+
+# Measured on one core: seconds for a multiplication or addition, or for one cell.
+_BLAS_FLOP = 1 / 50e9
+_SPARSE_PRODUCT_TERM = 6e-9
+_STREAMED_CELL = 20e-9
+_STEP_OVERHEAD = 1e-3
+
+
+def short_side(shape: Shape) -> int:
+    """A streamed table can only be read by rows, so its Gram matrix is always over the columns."""
+    return shape.n_columns if shape.streamed else min(shape.n_rows, shape.n_columns)
+
+
+def gram_seconds(shape: Shape, whole_spectrum: bool) -> float:
+    side = short_side(shape)
+    length = shape.n_rows * shape.n_columns / side
+    product = length * side * (side * _BLAS_FLOP * (0.5 if shape.single_precision else 1) + 1e-9)
+    if shape.density is not None and shape.density <= DENSE_PRODUCT_DENSITY and side == shape.n_columns:
+        product = length * (side * shape.density) ** 2 * _SPARSE_PRODUCT_TERM + side**2 * 3e-8
+    reduction = side**3 * _BLAS_FLOP * (3 if side <= 2000 else 8)
+    eigenpairs = reduction if whole_spectrum else min(reduction, side**2 * 8e-8)
+    return product / CORES + eigenpairs + _reading_seconds(shape)
+
+
+def krylov_block(shape: Shape, count: int) -> int:
+    """Narrow blocks need the fewest products in all; wide ones the fewest passes."""
+    if shape.streamed:
+        return count + 16
+    if shape.density is not None:
+        return 8 if count > 12 else 4
+    return 8 if count <= 24 else 16 if count <= 100 else 32
+
+
+def krylov_step_seconds(shape: Shape, count: int) -> float:
+    block = krylov_block(shape, count)
+    per_cell = 0.35e-9 + 0.045e-9 * block if shape.density is None else 2.2e-9 + 0.35e-9 * block
+    basis = max(3 * count, 100)
+    bookkeeping = (12 * short_side(shape) * basis * block + 6 * basis**3) * _BLAS_FLOP
+    return shape.stored_cells * per_cell / CORES + bookkeeping + _STEP_OVERHEAD + _reading_seconds(shape)
+
+
+def typical_krylov_steps(shape: Shape, count: int) -> float:
+    """For a spectrum that decays like a power law. A flat one takes three times as many."""
+    return 18 + 3 * count / krylov_block(shape, count)
+
+
+def _reading_seconds(shape: Shape) -> float:
+    return shape.stored_cells * _STREAMED_CELL if shape.streamed else 0

@@ -1,0 +1,100 @@
+"""Z or Zᵀ, whichever is tall, as the matrix A that all routes work on. AᵀA is its Gram matrix."""
+
+import functools
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from pca_core.arrays import Array, dense, is_sparse
+from pca_core.preparation.centred import Centred
+from pca_core.preparation.moments import accumulate, product_bytes
+from pca_core.runtime.rows import CACHE_CELLS, Block
+from pca_core.runtime.supervision import checkpoint, claim
+from pca_core.runtime.threads import CORES, even_ranges, in_parallel
+from pca_core.solvers.products import Products
+
+Result = TypeVar("Result")
+
+
+class ShortSide:
+    def __init__(self, centred: Centred) -> None:
+        shape = centred.rows.shape
+        self.centred = centred
+        self.wide = shape.n_columns > shape.n_rows and not shape.streamed
+        self.size = shape.n_rows if self.wide else shape.n_columns
+        self.length = max(shape.n_rows, shape.n_columns)
+
+    @functools.cached_property
+    def products(self) -> Products:
+        return Products(self.centred)
+
+    def reduce(self, work: Callable[[Iterable[Array]], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        """Run `work` over dense float64 row blocks of A, and merge the results."""
+        height = max(CACHE_CELLS // self.size, 512, min(2 * self.size, 2048))
+        if not self.wide:
+            apply = self.centred.standardiser.apply
+            return self.centred.rows.reduce(lambda blocks: work(map(apply, blocks)), merge, height)
+        table = self.centred.rows.whole()
+        values = table.values.tocsc() if is_sparse(table.values) else table.values
+
+        def slabs(span: range) -> Iterator[Array]:
+            for start in range(span.start, span.stop, height):
+                checkpoint()
+                columns = slice(start, min(start + height, span.stop))
+                slab = Block(dense(values[:, columns]), table.positions, table.weights)
+                yield self.centred.standardiser.for_columns(columns).apply(slab).T
+
+        spans = even_ranges(self.length, CORES if self.length * self.size > 2 * CACHE_CELLS else 1)
+        return functools.reduce(merge, in_parallel(lambda span: work(slabs(span)), spans))
+
+    def gram_in(self, basis: Array | None) -> Array:
+        """(A·basisᵀ)ᵀ(A·basisᵀ), from the table itself. No basis gives AᵀA."""
+        side = self.size if basis is None else len(basis)
+        claim(product_bytes(side), f"A Gram matrix of side {side:,}")
+
+        def work(blocks: Iterable[Array]) -> Array:
+            total = np.zeros((side, side))
+            for block in blocks:
+                turned = block if basis is None else block @ basis.T
+                total += turned.T @ turned
+            return total
+
+        return self.reduce(work, operator.add)
+
+    def gram(self) -> tuple[Array, Array]:
+        """AᵀA, and the norms of the columns that were really multiplied, which set its rounding error."""
+        if self.wide:
+            gram = self.gram_in(None)
+            return gram, np.sqrt(gram.diagonal())
+        moments, factor = self.centred.moments, self.centred.standardiser.factor
+        products = moments.products
+        if products is None:
+            products = accumulate(self.centred.rows, moments.origin, with_products=True).products
+            assert products is not None
+        gram = products - moments.sums[:, None] * moments.offset
+        gram *= factor
+        gram *= factor[:, None]
+        return gram, np.sqrt(moments.squares) * factor
+
+    def gram_times(self, vectors: Array, products: Products) -> Array:
+        if self.wide:
+            return products.times(products.transposed_times(vectors))
+        return products.gram_times(vectors)
+
+    def axes(self, vectors: Array) -> Array:
+        """Unit axes over the columns, from eigenvectors of AᵀA."""
+        if not self.wide:
+            return vectors
+        # The transition formula v = Zᵀu/σ magnifies what u holds of earlier vectors. Taking each
+        # axis's share of the earlier ones out again is a Cholesky QR; twice reaches rounding.
+        axes = self.products.transposed_times(vectors)
+        for _ in range(2):
+            overlaps = axes @ axes.T
+            norms = np.sqrt(overlaps.diagonal())
+            overlaps = overlaps / norms / norms[:, None]
+            axes = (np.linalg.inv(np.linalg.cholesky(overlaps)) / norms) @ axes
+            if np.abs(overlaps - np.eye(len(axes))).max() < 0.01:
+                break
+        return axes
