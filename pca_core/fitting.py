@@ -9,7 +9,6 @@ import numpy as np
 
 from pca_core.arrays import Array, dense, largest
 from pca_core.checks.fit_notices import with_notices
-from pca_core.checks.gaps import KURTOSIS_ROWS
 from pca_core.covariance import fit_covariance
 from pca_core.errors import PcaError
 from pca_core.inputs import as_matrix, as_weights
@@ -150,9 +149,11 @@ def _fit_clean(
         solver=solution.report,
     )
 
-    def sample_scores() -> tuple[Array, Array]:
+    def sample_scores(most: int) -> tuple[Array, Array]:
+        if solution.row_vectors is not None and centred.effective_rows == rows.shape.n_rows:
+            return solution.row_vectors[: len(axes)].T, np.ones(rows.shape.n_rows)
         row_cells = max(table.shape.stored_cells / table.shape.n_rows, 1)
-        count = int(np.clip(_SAMPLE_CELLS // row_cells, 500, KURTOSIS_ROWS))
+        count = min(max(int(_SAMPLE_CELLS // row_cells), 200), most)
         sample = fitted_rows(with_next, table).sample(count)
         blocks = sample.split(4 * rows.shape.block_height)
         scores = [Projection(with_next, block, with_next.n_components).scores for block in blocks]

@@ -9,14 +9,17 @@ import numpy as np
 from pca_core.arrays import Array
 from pca_core.model import Model
 
-KURTOSIS_ROWS = 20_000
+_PILOT_ROWS, _KURTOSIS_ROWS = 1000, 20_000
 # χ² with 2 degrees of freedom, at 5%.
 _CRITICAL = -2 * math.log(0.05)
 _NEAR_EXACT = 1e-6
 # Heavy tails divide the statistic by less than this, so a larger one needs no sample.
 _LARGEST_KURTOSIS = 200
+# How many times too low the pilot's estimate of the factor may be.
+_PILOT_DOUBT = 5
 
-SampleScores = Callable[[], tuple[Array, Array]]
+# The scores and weights of at most this many rows.
+SampleScores = Callable[[int], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,16 @@ def judge_gaps(values: Array, effective_rows: float | None, sample_scores: Sampl
         return Gaps(_numbers(ratios > 1 - _NEAR_EXACT), ())
     statistics = (effective_rows - 1) * np.log((1 + ratios) ** 2 / (4 * ratios))
     close = ratios > 0.5
-    # The factor is at least 1/2 and at most about n/8.
-    ceiling = np.where(close, min(_LARGEST_KURTOSIS, effective_rows / 4), 3)
-    if sample_scores and ((statistics > _CRITICAL / 2) & (statistics < _CRITICAL * ceiling)).any():
-        statistics = statistics / np.minimum(_kurtosis_factors(*sample_scores()), np.maximum(ceiling, 1))
+    # Sampling costs more than a small fit, so it goes only as far as some verdict could still change.
+    factors, reach = np.ones(len(ratios)), np.where(close, _LARGEST_KURTOSIS, 3)
+    for n_rows in _PILOT_ROWS, _KURTOSIS_ROWS:
+        margins = statistics / (_CRITICAL * factors)
+        if not (sample_scores and ((margins > 0.5) & (margins < reach)).any()):
+            break
+        scores, weights = sample_scores(n_rows)
+        factors = np.minimum(_kurtosis_factors(scores, weights), reach * factors)
+        reach = np.where(close, _PILOT_DOUBT, 1.5) * (len(scores) < effective_rows)
+    statistics /= factors
     unresolved = statistics < _CRITICAL
     return Gaps(_numbers(unresolved & close), _numbers(unresolved & ~close))
 
@@ -81,9 +90,9 @@ def structure_count(model: Model, count: int) -> int:
 def _kurtosis_factors(scores: Array, weights: Array) -> Array:
     """E[(u₁² + u₂²)²]/8 for each pair of unit-variance scores: 1 for normal data."""
     shares = weights / weights.sum()
-    squares = np.square(scores / max(float(np.abs(scores).max()), 1e-300))
-    squares /= np.maximum(shares @ squares, 1e-300)
-    return np.asarray(np.maximum(shares @ np.square(squares[:, :-1] + squares[:, 1:]) / 8, 0.5))
+    squares = np.square(scores.T, order="C")
+    squares /= np.maximum(squares @ shares, 1e-300)[:, None]
+    return np.asarray(np.maximum(np.square(squares[:-1] + squares[1:]) @ shares / 8, 0.5))
 
 
 def _numbers(marked: Array) -> tuple[int, ...]:

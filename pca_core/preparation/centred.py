@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pca_core.arrays import EPSILON, Array, dense, ratio
+from pca_core.arrays import Array, dense, ratio
 from pca_core.errors import PcaError
 from pca_core.options import Scale
 from pca_core.preparation.moments import Moments, Origin
@@ -84,14 +84,13 @@ class Centred:
         size = np.hypot(self._centre, self.moments.spread) if self.single_precision else self._centre
         return cell_rounding(size, self.single_precision) * self.standardiser.factor * self.moments.weight**0.5
 
-    @property
-    def mean_is_harmless(self) -> bool:
-        """Whether products may skip the shift and subtract the mean's share afterwards."""
-        near = EPSILON * np.abs(self._centre) <= 1e-14 * self.moments.spread
-        return self.moments.origin.unit is None and bool((near | self.constant).all())
-
-    def unshifted(self) -> Standardiser:
-        return Standardiser(Origin(None, None), self._centre, self.standardiser.factor)
+    @cached_property
+    def simplest_standardiser(self) -> Standardiser:
+        """Without the shift, where no mean is large enough for its rounding to matter."""
+        harmless = (np.abs(self._centre) <= 100 * self.moments.spread) | self.constant
+        if self.moments.origin.unit is None and harmless.all():
+            return Standardiser(Origin(None, None), self._centre, self.standardiser.factor)
+        return self.standardiser
 
 
 def column_divisors(sd: Array, scale: Scale) -> Array:

@@ -50,7 +50,13 @@ class Origin:
         if is_sparse(matrix):
             sparse = type(matrix)
             return matrix - sparse(np.ones((matrix.shape[0], 1))) @ sparse(self.shift[None])
-        return np.subtract(matrix, self.shift if out is None else self.shift.astype(out.dtype), out=out)
+        shift = self.shift if out is None else self.shift.astype(out.dtype)
+        height, width = matrix.shape
+        if width < 64 and height >= 1024 and height % 64 == 0 and matrix.flags.c_contiguous:
+            # NumPy's inner loop runs along a row, so short rows are taken 64 at a time.
+            folded = None if out is None or not out.flags.c_contiguous else out.reshape(-1, 64 * width)
+            return np.subtract(matrix.reshape(-1, 64 * width), np.tile(shift, 64), out=folded).reshape(-1, width)
+        return np.subtract(matrix, shift, out=out)
 
 
 @dataclass(frozen=True)
@@ -102,7 +108,7 @@ def accumulate(rows: Rows, origin: Origin, with_products: bool, single_precision
         claim(product_bytes(shape.n_columns), f"The covariance matrix of {shape.n_columns:,} columns")
         # Each block adds a p × p matrix to the total, which only a tall block repays.
         if shape.density is None or densify:
-            height = max(CACHE_CELLS // shape.n_columns, 2048 if shape.n_columns > 128 else 1024)
+            height = max(2 * CACHE_CELLS // shape.n_columns, min(8 * shape.n_columns, 4096))
         else:
             height *= 4
 
@@ -110,7 +116,7 @@ def accumulate(rows: Rows, origin: Origin, with_products: bool, single_precision
         with np.errstate(all="ignore"):
             return _accumulate(blocks, shape, origin, with_products, single_precision, densify)
 
-    return rows.reduce(work, Moments.__add__, height)
+    return rows.reduce(work, Moments.__add__, height if height < 64 else height // 64 * 64)
 
 
 def product_bytes(side: int) -> int:

@@ -32,8 +32,8 @@ def krylov_block(shape: Shape, count: int) -> int:
     if shape.streamed:
         return count + 16
     if shape.density is not None:
-        return 8 if count > 12 else 4
-    return 8 if count <= 24 else 16 if count <= 100 else 32
+        return 4 if count <= 12 else 8 if count <= 40 else 12
+    return 8 if count <= 16 else 16 if count <= 100 else 32
 
 
 def krylov_step_seconds(shape: Shape, count: int) -> float:

@@ -17,7 +17,8 @@ from pca_core.solvers.symmetric import all_eigenpairs, graded_eigenpairs, leadin
 from pca_core.tolerances import SINGLE_EPSILON, product_rounding, promised_accuracy, rank_threshold
 
 # Beyond this side, a few eigenpairs come faster by iterating on the matrix than by reducing it.
-ITERATED_SIDE = 1200
+_ITERATED_SIDE = 2000
+_GRADED_SIDE = 1000
 _SPARE_VECTORS = 10
 _PROBE_ROWS = 2048
 
@@ -38,7 +39,7 @@ def solve_by_gram(table: ShortSide, demand: Demand) -> Solution | None:
         return judge.solution("gram", values, vectors, errors, _rank(table, gram, values, bound))
 
     # Columns in very different units need no new pass, only a better factoring.
-    if not single and table.size <= ITERATED_SIDE and norms.max() > 100 * np.median(norms):
+    if not single and table.size <= _GRADED_SIDE and norms.max() > 100 * np.median(norms):
         graded, axes = graded_eigenpairs(gram)
         errors = rounding * (np.abs(axes) @ norms) ** 2
         if judge.accepts(graded, errors):
@@ -97,7 +98,7 @@ class _Judge:
 
 def _first_eigenpairs(gram: Array, table: ShortSide, demand: Demand) -> tuple[Array, Array, float]:
     """Values, leading vectors, and the relative error that finding them added."""
-    if table.size > ITERATED_SIDE and demand.target is None and not demand.whole_spectrum:
+    if table.size > _ITERATED_SIDE and demand.target is None and not demand.whole_spectrum:
         # The matrix is symmetric, and an attempt costs at most what reducing it would.
         stop = Stop(promised_accuracy(table.centred.single_precision), table.size // 24)
         if demand.count < table.size // 20:

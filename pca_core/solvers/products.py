@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pca_core.arrays import Array, is_sparse
+from pca_core.arrays import Array
 from pca_core.preparation.centred import Centred, Standardiser
 from pca_core.preparation.moments import Origin
-from pca_core.runtime.rows import Block, HeldRows
+from pca_core.runtime.rows import Block
 from pca_core.runtime.supervision import checkpoint
 from pca_core.runtime.threads import in_parallel
 
@@ -28,8 +28,11 @@ class Products:
         rows, shape = centred.rows, centred.rows.shape
         self._rows = rows
         self._dtype: Any = np.float32 if single_precision else np.float64
-        self._form = centred.unshifted() if centred.mean_is_harmless else centred.standardiser
+        self._form = centred.simplest_standardiser
         self._height = max(_SHORTEST_BLOCK, _BLOCK_BYTES // (shape.n_columns * self._dtype().itemsize))
+        if shape.n_columns > shape.n_rows and not shape.streamed:
+            # The two products are separate passes here, and a taller block repays packing the vectors.
+            self._height = max(self._height, min(128, 2**22 // shape.n_columns))
         if shape.density is not None:
             self._height = shape.n_rows if not shape.streamed else shape.block_height
         # Cutting, shifting and converting the blocks of a table in memory is done once, not at each step.
@@ -41,23 +44,27 @@ class Products:
                 self._form = Standardiser(Origin(None, None), np.zeros_like(offset), np.ones_like(offset))
             else:
                 self._form = Standardiser(Origin(None, None), offset, self._form.factor)
-        elif not shape.streamed and not isinstance(rows, HeldRows) and shape.n_columns > shape.n_rows:
-            self._rows = HeldRows([rows.whole()])
 
     def _prepare(self, blocks: Iterable[Block], centred: Centred) -> list[Block]:
         if centred.rows.shape.density is not None:
             return [Block(self._form.origin.apply(b.values), b.positions, b.weights) for b in blocks]
-        return [Block(self._narrowed(block.values), block.positions, block.weights) for block in blocks]
+        prepared, spare = [], np.empty((0, len(self._form.offset)), np.float32)
+        for block in blocks:
+            # Many small allocations would cost more in page faults than the copying does.
+            if len(spare) < len(block):
+                spare = np.empty((32 * len(block), spare.shape[1]), np.float32)
+            narrow, spare = spare[: len(block)], spare[len(block) :]
+            self._narrow(block.values, narrow)
+            prepared.append(Block(narrow, block.positions, block.weights))
+        return prepared
 
-    def _narrowed(self, values: Array) -> Array:
+    def _narrow(self, values: Array, narrow: Array) -> None:
         form = self._form
-        narrow = np.empty(values.shape, np.float32)
         if form.origin.shift is None and form.origin.unit is None and _fits_single(form.factor):
-            np.subtract(values, form.offset.astype(values.dtype), out=narrow, casting="same_kind")
+            np.subtract(values, form.offset.astype(np.promote_types(values.dtype, np.float32)), out=narrow)
             narrow *= form.factor.astype(np.float32)
         else:
             narrow[:] = (form.origin.apply(values) - form.offset) * form.factor
-        return narrow
 
     def _reduce(self, work: Callable[[Iterable[Block]], Result]) -> Result:
         if self._parts is None:
@@ -99,18 +106,17 @@ class Products:
         scores = np.ascontiguousarray(vectors.T, self._dtype)
 
         def work(blocks: Iterable[Block]) -> Array:
-            total = np.zeros((len(vectors), len(self._form.factor) + 1), self._dtype)
+            total = np.zeros((len(self._form.factor) + 1, len(vectors)), self._dtype)
             for block in blocks:
                 start = np.searchsorted(positions, block.positions[0])
                 share = scores[start : start + len(block)]
                 if block.weights is not None:
                     share = share * np.sqrt(block.weights).astype(self._dtype)[:, None]
-                values = self._values(block)
-                total[:, :-1] += (values.T @ share).T if is_sparse(values) else share.T @ values
-                total[:, -1] += share.sum(axis=0)
+                total[:-1] += self._values(block).T @ share
+                total[-1] += share.sum(axis=0)
             return total
 
-        return self._centre_totals(self._reduce(work).T)
+        return self._centre_totals(self._reduce(work))
 
     @functools.cached_property
     def _positions(self) -> Array:
@@ -120,12 +126,14 @@ class Products:
         return block.values if self._dtype is np.float32 else self._form.origin.apply(block.values)
 
     def _directions(self, vectors: Array) -> tuple[Array, Array]:
-        scaled = vectors * self._form.factor
-        return np.ascontiguousarray(scaled.T, self._dtype), (scaled @ self._form.offset).astype(self._dtype)
+        scaled = np.multiply(vectors.T, self._form.factor[:, None], order="C")
+        return scaled.astype(self._dtype, copy=False), (self._form.offset @ scaled).astype(self._dtype)
 
     def _centre_totals(self, totals: Array) -> Array:
         """From yᵀt, with Σt as its last row, to Zᵀt."""
-        return np.asarray((totals[:-1].T - totals[-1][:, None] * self._form.offset) * self._form.factor)
+        centred = totals[:-1] - np.dot(self._form.offset[:, None], totals[-1:])
+        centred *= self._form.factor[:, None]
+        return np.asarray(centred.T)
 
 
 def _fits_single(factor: Array) -> bool:

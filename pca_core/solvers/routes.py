@@ -51,10 +51,13 @@ def choose_route(shape: Shape, demand: Demand, solver: Solver, max_iterations: i
     count = demand.count if demand.target is None else _TARGET_GUESS
     exact = costs.gram_seconds(shape, whole_spectrum=demand.target is not None or count > side // 20)
     affordable = exact / costs.krylov_step_seconds(shape, count)
-    if affordable < costs.typical_krylov_steps(shape, count) or 4 * count > side:
+    typical = costs.typical_krylov_steps(shape, count)
+    if affordable < typical or 4 * count > side:
         return Route("gram")
-    # Leaving once the iteration has cost as much as the exact route bounds the loss at twofold.
-    return Route("iterative", min(steps, int(affordable)), falls_back=True)
+    # An iteration that outlasts the typical count has met a flat spectrum. It goes on only if
+    # even that would be no dearer than the exact route.
+    patience = 1.2 * typical if affordable < 2 * typical else 1.5 * affordable
+    return Route("iterative", min(steps, int(patience)), falls_back=True)
 
 
 def solve(centred: Centred, route: Route, demand: Demand) -> Solution:
@@ -70,7 +73,9 @@ def solve(centred: Centred, route: Route, demand: Demand) -> Solution:
     solution = solution or solve_by_svd(table, demand)
     axes = table.axes(solution.vectors)
     axes = np.where(centred.constant, 0, axes) if centred.constant.any() else axes
-    return _without_rounding(replace(solution, vectors=axes * axis_signs(axes)[:, None]), centred.rounding)
+    axes = axes * axis_signs(axes)[:, None]
+    solution = replace(solution, vectors=axes, row_vectors=solution.vectors if table.wide else None)
+    return _without_rounding(solution, centred.rounding)
 
 
 def _without_rounding(solution: Solution, rounding: Array) -> Solution:

@@ -36,7 +36,7 @@ class ShortSide:
         if not self.wide:
             apply = self.centred.standardiser.apply
             return self.centred.rows.reduce(lambda blocks: work(map(apply, blocks)), merge, height)
-        table = self.centred.rows.whole()
+        table, form = self.centred.rows.whole(), self.centred.simplest_standardiser
         values = table.values.tocsc() if is_sparse(table.values) else table.values
 
         def slabs(span: range) -> Iterator[Array]:
@@ -44,7 +44,7 @@ class ShortSide:
                 checkpoint()
                 columns = slice(start, min(start + height, span.stop))
                 slab = Block(dense(values[:, columns]), table.positions, table.weights)
-                yield self.centred.standardiser.for_columns(columns).apply(slab).T
+                yield form.for_columns(columns).apply(slab).T
 
         spans = even_ranges(self.length, CORES if self.length * self.size > 2 * CACHE_CELLS else 1)
         return functools.reduce(merge, in_parallel(lambda span: work(slabs(span)), spans))
@@ -68,6 +68,10 @@ class ShortSide:
         if self.wide:
             gram = self.gram_in(None)
             return gram, np.sqrt(gram.diagonal())
+        return self.column_gram(), np.sqrt(self.centred.moments.squares) * self.centred.standardiser.factor
+
+    def column_gram(self) -> Array:
+        """ZᵀZ, whichever side is shorter."""
         moments, factor = self.centred.moments, self.centred.standardiser.factor
         products = moments.products
         if products is None:
@@ -76,7 +80,7 @@ class ShortSide:
         gram = products - moments.sums[:, None] * moments.offset
         gram *= factor
         gram *= factor[:, None]
-        return gram, np.sqrt(moments.squares) * factor
+        return np.asarray(gram)
 
     def gram_times(self, vectors: Array, products: Products) -> Array:
         if self.wide:

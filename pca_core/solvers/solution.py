@@ -45,3 +45,5 @@ class Solution:
     report: SolverReport
     # None where the route cannot tell.
     rank: int | None = None
+    # For a wide table, the unit vectors over its rows: its scores, for free.
+    row_vectors: Array | None = None

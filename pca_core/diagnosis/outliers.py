@@ -1,0 +1,119 @@
+"""Rows beyond the T² or Q limit, the columns responsible, and drift in new rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pca_core.arrays import Array, largest
+from pca_core.diagnosis.limits import CONFIDENCE, fitted_q_limit, t2_limit
+from pca_core.interpretation.bands import Ordering
+from pca_core.model import Model
+from pca_core.notices import Notice
+from pca_core.phrases import percent
+from pca_core.projection import Projection, fitted_rows, projection_height
+from pca_core.runtime.rows import Block, Rows
+
+
+@dataclass(frozen=True)
+class Outlier:
+    position: int
+    t2: float
+    q: float
+    # How many times its limit the worse of the two is.
+    excess: float
+    columns: tuple[str, ...]
+
+
+@dataclass
+class OutlierWatch:
+    """Keeps counts, and the `most` worst rows, of the projections that it is shown."""
+
+    t2_limit: float | None
+    q_limit: float | None
+    most: int
+    n_rows: int = 0
+    over_t2: int = 0
+    over_q: int = 0
+    flagged: int = 0
+    _worst: list[tuple[float, Projection]] = field(default_factory=list)
+
+    def observe(self, rows: Projection) -> None:
+        by_t2, by_q = self._excesses(rows)
+        excess = np.fmax(by_t2, by_q)
+        self.n_rows += int((~np.isnan(rows.t2)).sum())
+        self.over_t2 += int((by_t2 > 1).sum())
+        self.over_q += int((by_q > 1).sum())
+        self.flagged += int((excess > 1).sum())
+        bar = self._worst[-1][0] if len(self._worst) == self.most else 1
+        candidates = np.flatnonzero(excess > bar)
+        picks = candidates[largest(excess[candidates], self.most)]
+        self._keep([(float(excess[row]), rows.take(np.array([row]))) for row in picks])
+
+    def merge(self, other: "OutlierWatch") -> "OutlierWatch":
+        for name in "n_rows", "over_t2", "over_q", "flagged":
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self._keep(other._worst)
+        return self
+
+    @property
+    def expected(self) -> float:
+        """How many rows chance alone would flag."""
+        tests = (self.t2_limit is not None) + bool(self.q_limit)
+        return self.n_rows * (1 - CONFIDENCE**tests)
+
+    def worst(self, ordering: Ordering | None) -> list[Outlier]:
+        return [
+            Outlier(int(row.block.positions[0]), float(row.t2[0]), float(row.q[0]), excess, self._blame(row, ordering))
+            for excess, row in self._worst
+        ]
+
+    def drift(self) -> Notice | None:
+        """The limits are estimates themselves, so chance is allowed half as much again as its 5%."""
+        from scipy.special import bdtrc
+
+        over, name = max((self.over_q, "Q"), (self.over_t2, "T²"))
+        chance = 1.5 * (1 - CONFIDENCE)
+        if over < max(2 * chance * self.n_rows, 3) or bdtrc(over - 1, self.n_rows, chance) > 1e-3:
+            return None
+        meaning = "they vary in ways that the model has not seen" if name == "Q" else "they lie far out along its components"
+        message = (
+            f"{over:,} of {self.n_rows:,} rows ({percent(over / self.n_rows)}) exceed the {name} limit, where chance "
+            f"gives 5%: {meaning}. Check the units and the process, or refit."
+        )
+        return Notice("drift", "warning", message)
+
+    def _excesses(self, rows: Projection) -> tuple[Array, Array]:
+        nothing = np.zeros(len(rows.block))
+        # A limit of zero means that fitted rows lay exactly in the components, so any residual is news.
+        q_limit = None if self.q_limit is None else max(self.q_limit, 1e-20 * rows.model.total_variance)
+        return rows.t2 / self.t2_limit if self.t2_limit else nothing, rows.q / q_limit if q_limit else nothing
+
+    def _keep(self, candidates: list[tuple[float, Projection]]) -> None:
+        self._worst = sorted(self._worst + candidates, key=lambda pair: -pair[0])[: self.most]
+
+    def _blame(self, row: Projection, ordering: Ordering | None) -> tuple[str, ...]:
+        model, (by_t2, by_q) = row.model, self._excesses(row)
+        if by_q[0] >= by_t2[0]:
+            shares = row.residuals[0] ** 2
+        else:
+            # Each column's term of T² = zᵀVΛ⁻¹Vᵀz.
+            pull = (row.scores[0] / model.spectrum[: row.n_components]) @ model.axes[: row.n_components]
+            shares = np.maximum(row.centred[0] * pull, 0)
+        shares = shares / shares.max()
+        if ordering:
+            return tuple(band.name for band in ordering.bands(np.sqrt(shares), 3))
+        return tuple(model.fitted_names[column] for column in largest(shares, 3) if shares[column] >= 0.25)
+
+
+def watch_fitted_rows(model: Model, table: Rows, most: int) -> OutlierWatch:
+    q_limit = fitted_q_limit(model, table)
+    limits = t2_limit(model, model.n_components, new_rows=False), None if np.isnan(q_limit) else q_limit
+
+    def work(blocks: Iterable[Block]) -> OutlierWatch:
+        watch = OutlierWatch(*limits, most)
+        for block in blocks:
+            watch.observe(Projection(model, block, model.n_components))
+        return watch
+
+    return fitted_rows(model, table).reduce(work, OutlierWatch.merge, projection_height(table, model))

@@ -1,0 +1,53 @@
+"""What each axis opposes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pca_core.arrays import Array, largest
+from pca_core.interpretation.bands import Ordering
+from pca_core.phrases import listing
+
+# An entry below this share of the axis's largest is not worth naming.
+_WORTH_NAMING = 0.35
+
+
+@dataclass(frozen=True)
+class Pole:
+    """A column, or a band of ordered ones, at one end of an axis."""
+
+    name: str
+    column: int
+
+
+@dataclass(frozen=True)
+class Poles:
+    positive: list[Pole]
+    negative: list[Pole]
+    # The share of the axis's squared length that the named columns hold.
+    coverage: float
+    one_signed: bool
+
+    def sentence(self, subject: str) -> str:
+        high, low = (listing([pole.name for pole in end], 4) for end in (self.positive, self.negative))
+        if self.one_signed:
+            return f"{subject} is an overall level: all columns rise with it, most of all {high}."
+        claim = f"opposes {high} (positive end) to {low} (negative end)" if low else f"rises with {high}"
+        spread = ", but is spread over many more columns" if self.coverage < 0.3 else ""
+        return f"{subject} {claim}{spread}."
+
+
+def poles(axis: Array, names: Sequence[str], ordering: Ordering | None, most: int) -> Poles:
+    floor = _WORTH_NAMING * np.abs(axis).max()
+    ends = []
+    for strength in axis, -axis:
+        found = (
+            [Pole(band.name, band.peak) for band in ordering.bands(strength, min(most, 3))]
+            if ordering
+            else [Pole(names[column], int(column)) for column in largest(strength, most)]
+        )
+        ends.append([pole for pole in found if strength[pole.column] >= floor])
+    coverage = 1.0 if ordering else float(sum(axis[pole.column] ** 2 for end in ends for pole in end) / (axis @ axis))
+    one_signed = len(axis) > 2 and axis.min() >= 0 and float(np.median(axis)) >= floor / 2
+    return Poles(ends[0], ends[1], coverage, bool(one_signed))
