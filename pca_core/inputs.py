@@ -18,7 +18,8 @@ def as_matrix(x: Any) -> Matrix:
         raise PcaError("invalid_argument", f"Give rows of numbers, all of one length ({error}).") from None
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiub":
         raise PcaError(
-            "invalid_argument", f"Give a 2-D table of real numbers, not {matrix.ndim}-D of type {matrix.dtype}."
+            "invalid_argument",
+            f"Give a 2-D table of real numbers, not {matrix.ndim}-D of type {matrix.dtype}.",
         )
     if not is_sparse(matrix):
         # Whole numbers are converted block by block, which spares a copy.

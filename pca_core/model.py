@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pca_core.arrays import Array, Matrix, ratio
+from pca_core.arrays import Array, Matrix
 from pca_core.errors import PcaError
 from pca_core.notices import Notice
 from pca_core.options import Options
@@ -99,11 +99,6 @@ class Model:
         """v·√λ: each column's covariance with the whitened scores."""
         return np.asarray(self.axes * np.sqrt(self.explained_variance)[:, None])
 
-    @property
-    def correlations(self) -> Array:
-        """Of each fitted column with each component's scores."""
-        return np.clip(ratio(self.loadings, self.sd[self.fitted] / self.divisors), -1, 1)
-
     def transform(self, x: Matrix, *, whiten: bool = False, centered: bool = False) -> Array:
         """Scores t = Zv. A row with missing cells is projected from those that it has."""
         from pca_core.projection import scores_of
@@ -128,7 +123,9 @@ class Model:
                 f"The scores have {scores.shape[-1]} columns. Give at most the model's {self.n_components}.",
             )
         with np.errstate(over="ignore", invalid="ignore"):
-            rows = undo_cells(scores @ self.axes[: scores.shape[1]] * self.divisors + self.centre, self.options.preprocess)
+            rows = undo_cells(
+                scores @ self.axes[: scores.shape[1]] * self.divisors + self.centre, self.options.preprocess
+            )
         if np.isinf(rows).any():
             raise PcaError("out_of_range", "These scores give values beyond 64-bit floats. Check their units.")
         return rows

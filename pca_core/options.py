@@ -53,9 +53,7 @@ class Options:
         if target is not None and self.n_components is not None:
             raise PcaError("invalid_argument", "Give n_components or variance_target, not both.")
         if self.sample_size is not None and self.input_kind == "rows":
-            raise PcaError(
-                "invalid_argument", "sample_size goes with input_kind='covariance'. For rows, leave it out."
-            )
+            raise PcaError("invalid_argument", "sample_size goes with input_kind='covariance'. For rows, leave it out.")
 
     @property
     def count_is_default(self) -> bool:

@@ -13,8 +13,8 @@ def clip(text: str, length: int = LONGEST_NAME) -> str:
     return f"{text[: length - tail - 1]}…{text[-tail:]}"
 
 
-def listing(items: Sequence[object], most: int = 5) -> str:
-    words = [clip(str(item)) for item in items[:most]]
+def listing(items: Sequence[object], most: int = 5, length: int = 2 * LONGEST_NAME) -> str:
+    words = [clip(str(item), length) for item in items[:most]]
     if len(items) > most:
         words.append(f"{len(items) - most:,} more")
     return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)

@@ -1,7 +1,7 @@
 """Rows as the model sees them: their scores, and their distances within and from its components."""
 
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -105,16 +105,23 @@ def fitted_rows(model: Model, table: Rows) -> Rows:
     return model.pipeline.over(table).select(model.fitted)
 
 
-def project_fitted(model: Model, table: Rows, n_components: int | None = None) -> Iterator[Projection]:
-    for block in fitted_rows(model, table).blocks(projection_height(table, model)):
-        yield Projection(model, block, n_components or model.n_components)
+def project_fitted(model: Model, block: Block, n_components: int | None = None) -> Projection:
+    """`block` is from the table as it was given. Rows that the fit left out are left out again."""
+    block = model.pipeline.apply(block)
+    block = replace(block, values=take_columns(block.values, model.fitted))
+    return Projection(model, block, n_components or model.n_components)
+
+
+def needed_columns(model: Model) -> Array:
+    """Among the columns given to the fit, those that a new row must have."""
+    read = model.pipeline.cleaning.columns
+    return read if model.options.preprocess in ROW_WISE else read[model.fitted]
 
 
 def project_new(model: Model, block: Block, n_components: int | None = None) -> Projection:
-    """`block` has the columns that the model's pipeline reads, in their original units."""
-    step, names = model.options.preprocess, model.pipeline.names
-    if step not in ROW_WISE and len(model.fitted) < len(names):
-        block, names = replace(block, values=take_columns(block.values, model.fitted)), model.fitted_names
+    """`block` has the `needed_columns`, in their original units."""
+    step = model.options.preprocess
+    names = model.pipeline.names if step in ROW_WISE else model.fitted_names
     refuse_infinite(block, names)
     block = transform_cells(block, step, names)
     if len(incomplete := np.flatnonzero(gaps_in_rows(block))):
@@ -133,13 +140,14 @@ def scores_of(model: Model, x: Matrix, centered: bool) -> Array:
     matrix, cleaning = as_matrix(x), model.pipeline.cleaning
     if matrix.shape[1] != cleaning.width:
         raise PcaError(
-            "column_mismatch", f"The rows have {matrix.shape[1]:,} columns. Give the model's {cleaning.width:,}."
+            "column_mismatch",
+            f"The rows have {matrix.shape[1]:,} columns. Give the model's {cleaning.width:,}.",
         )
 
     def work(blocks: Iterable[Block]) -> list[Any]:
         return [project_new(model, block).scores for block in blocks]
 
-    rows = rows_of(matrix).select(cleaning.columns)
+    rows = rows_of(matrix).select(needed_columns(model))
     scores = rows.reduce(work, operator.add, projection_height(rows, model))
     return np.asarray(stack_rows(scores)) if scores else np.empty((0, model.n_components))
 

@@ -88,7 +88,9 @@ def _too_few_rows(model: Model, gaps: Gaps, matter: int) -> Notice | None:
     if not pairs:
         return None
     first = pairs[0]
-    rows = count_of(round(model.effective_rows or 0), "row" if model.effective_rows == model.n_rows else "effective row")
+    rows = count_of(
+        round(model.effective_rows or 0), "row" if model.effective_rows == model.n_rows else "effective row"
+    )
     message = (
         f"With only {rows}, PC{first} cannot be told from PC{first + 1} although it is "
         f"{model.spectrum[first - 1] / model.spectrum[first]:.1f} times as large. The figures describe these rows "
@@ -147,7 +149,12 @@ def _constant_columns(model: Model) -> Notice | None:
         return None
     names = tuple(model.pipeline.names[column] for column in np.flatnonzero(model.sd == 0))
     effect = "without effect on the axes" if model.options.scale == "none" else "left out"
-    return Notice("constant_columns", "info", f"Constant in the fitted rows, and so {effect}: {quoted(names)}.", columns=names)
+    return Notice(
+        "constant_columns",
+        "info",
+        f"Constant in the fitted rows, and so {effect}: {quoted(names)}.",
+        columns=names,
+    )
 
 
 def _dominant_columns(model: Model) -> Notice | None:

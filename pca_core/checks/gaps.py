@@ -76,10 +76,12 @@ def stands_above_noise(model: Model) -> Array:
     return np.asarray(shares > 1.05 * left * (columns**-0.5 + rows**-0.5) ** 2)
 
 
-def structure_count(model: Model, count: int) -> int:
-    """How many of the first `count` components look like structure."""
+def structure_count(model: Model, count: int, strict: bool = True) -> int:
+    """How many of the first `count` components look like structure; unless `strict`, even slight structure."""
     shares = model.spectrum[: count + 1] / model.total_variance
     above = stands_above_noise(model)[: count + 1]
+    if not strict:
+        return int(np.append(above, False).argmin())
     # Noise is seldom even. Past the average eigenvalue, it takes a sharp drop to mark more structure.
     notable = shares > 1 / np.count_nonzero(model.sd[model.fitted])
     notable[:-1] |= (shares[:-1] > 2 * shares[1:]) & (shares[:-1] > 0.01)

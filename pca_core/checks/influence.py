@@ -27,7 +27,9 @@ def influential_rows(model: Model, table: Rows, row_names: Callable[[Array], lis
     totals = model.explained_variance * (model.n_rows - model.options.ddof)
 
     def shares(block: Block) -> Array:
-        return np.asarray(Projection(model, block, model.n_components).scores ** 2 * block.row_weights()[:, None] / totals)
+        return np.asarray(
+            Projection(model, block, model.n_components).scores ** 2 * block.row_weights()[:, None] / totals
+        )
 
     # If a sample without its own extremes already shows most of each variance, no few rows hold half of one.
     if (count := max(_SCREEN_CELLS // len(model.fitted), 1000)) < model.n_rows // 2:
@@ -54,7 +56,9 @@ def influential_rows(model: Model, table: Rows, row_names: Callable[[Array], lis
         names = row_names(extremes.positions[: last + 1, component])
         subject = f"Rows {quoted(names)} make" if last else f"Row {quoted(names)} alone makes"
         sentences.append(f"{subject} {percent(min(held[last, component], 1))} of PC{component + 1}.")
-    matter = max(structure_count(model, model.n_components), 1) if model.options.count_is_default else model.n_components
+    matter = (
+        max(structure_count(model, model.n_components), 1) if model.options.count_is_default else model.n_components
+    )
     return Notice(
         "influential_rows",
         "warning" if components[0] < matter else "info",

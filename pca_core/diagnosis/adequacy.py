@@ -42,7 +42,10 @@ def adequacy(evidence: Evidence) -> Adequacy:
         return Adequacy(reason="Undefined: the correlation matrix is singular, as some columns depend on others.")
     inverse = (vectors.T / values) @ vectors
     norms = np.sqrt(inverse.diagonal())
-    plain, partial = _off_diagonal_squares(correlation), _off_diagonal_squares(inverse / norms / norms[:, None])
+    plain, partial = (
+        _off_diagonal_squares(correlation),
+        _off_diagonal_squares(inverse / norms / norms[:, None]),
+    )
     each = ratio(plain, plain + partial)
     by_column = {model.fitted_names[varying[j]]: float(each[j]) for j in np.argsort(each, kind="stable")}
     overall = float(ratio(plain.sum(), plain.sum() + partial.sum()))

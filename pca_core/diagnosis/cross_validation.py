@@ -30,9 +30,7 @@ def cross_validate(values: Array, rng: np.random.Generator) -> tuple[int, Array]
     judged = np.zeros(n_rows, bool)
     judged[sample_positions(n_rows, max(_MOST_CELLS // n_columns, 100))] = True
     gram = shorter_gram(values)
-    folds = in_parallel(
-        lambda fold: _Fold(values, gram, membership == fold, judged, most), range(min(_FOLDS, n_rows))
-    )
+    folds = in_parallel(lambda fold: _Fold(values, gram, membership == fold, judged, most), range(min(_FOLDS, n_rows)))
     by_row: list[Array] = []
     by_column: list[Array] = []
     for count in range(most + 1):

@@ -37,9 +37,13 @@ def t2_limit(model: Model, count: int, new_rows: bool) -> float | None:
     # Both formulas take λ on divisor n − 1.
     divisor = (model.n_rows - model.options.ddof) / (model.n_rows - 1)
     if new_rows:
-        limit = count * (n * n - 1) / (n * (n - count)) * special.fdtri(count, n - count, CONFIDENCE) if n > count else None
+        limit = (
+            count * (n * n - 1) / (n * (n - count)) * special.fdtri(count, n - count, CONFIDENCE) if n > count else None
+        )
     else:
-        limit = (n - 1) ** 2 / n * special.betaincinv(count / 2, (n - count - 1) / 2, CONFIDENCE) if n > count + 1 else None
+        limit = (
+            (n - 1) ** 2 / n * special.betaincinv(count / 2, (n - count - 1) / 2, CONFIDENCE) if n > count + 1 else None
+        )
     return float(limit * divisor) if limit is not None and math.isfinite(limit) else None
 
 
@@ -92,14 +96,27 @@ def _held_out_q(model: Model, table: Rows) -> tuple[Array, Array]:
     block, count = fitted_rows(model, table).whole(), model.n_components
     n_rows, width = block.values.shape
     work = (block.values.nnz * 2000 if is_sparse(block.values) else n_rows * width * (min(n_rows, width) + 200)) + 1
-    folds = int(np.clip(_REFIT_WORK // work, math.ceil(200 / n_rows), min(_FOLDS, n_rows)) if n_rows >= 20 else min(_FOLDS, n_rows))
+    folds = int(
+        np.clip(_REFIT_WORK // work, math.ceil(200 / n_rows), min(_FOLDS, n_rows))
+        if n_rows >= 20
+        else min(_FOLDS, n_rows)
+    )
     options = replace(
-        model.options, n_components=count, variance_target=None, preprocess="none", top_variable=None, solver="auto", max_iterations=None
+        model.options,
+        n_components=count,
+        variance_target=None,
+        preprocess="none",
+        top_variable=None,
+        solver="auto",
+        max_iterations=None,
     )
     membership = np.random.default_rng(0).permutation(n_rows) % _FOLDS
 
     def held_out(fold: int) -> tuple[Array, Array]:
-        kept, held = block.take(np.flatnonzero(membership != fold)), block.take(np.flatnonzero(membership == fold))
+        kept, held = (
+            block.take(np.flatnonzero(membership != fold)),
+            block.take(np.flatnonzero(membership == fold)),
+        )
         q = np.full((len(held), count), np.nan)
         try:
             refit = fit_rows(HeldRows([kept]), options, model.fitted_names, kept.weights is not None)
@@ -108,7 +125,9 @@ def _held_out_q(model: Model, table: Rows) -> tuple[Array, Array]:
             if error.code not in ("too_few_rows", "no_variance"):
                 raise
             return q, held.row_weights()
-        found = _by_count(Projection(refit, replace(held, values=take_columns(held.values, refit.fitted)), refit.n_components))
+        found = _by_count(
+            Projection(refit, replace(held, values=take_columns(held.values, refit.fitted)), refit.n_components)
+        )
         q[:] = found[:, np.minimum(np.arange(count), refit.n_components - 1)]
         return q, held.row_weights()
 

@@ -1,5 +1,6 @@
 """Rows beyond the T² or Q limit, the columns responsible, and drift in new rows."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -38,7 +39,8 @@ class OutlierWatch:
     flagged: int = 0
     _worst: list[tuple[float, Projection]] = field(default_factory=list)
 
-    def observe(self, rows: Projection) -> None:
+    def observe(self, rows: Projection) -> Array:
+        """Returns which of the rows are among the worst so far."""
         by_t2, by_q = self._excesses(rows)
         excess = np.fmax(by_t2, by_q)
         self.n_rows += int((~np.isnan(rows.t2)).sum())
@@ -49,6 +51,7 @@ class OutlierWatch:
         candidates = np.flatnonzero(excess > bar)
         picks = candidates[largest(excess[candidates], self.most)]
         self._keep([(float(excess[row]), rows.take(np.array([row]))) for row in picks])
+        return np.asarray(picks)
 
     def merge(self, other: "OutlierWatch") -> "OutlierWatch":
         for name in "n_rows", "over_t2", "over_q", "flagged":
@@ -62,9 +65,20 @@ class OutlierWatch:
         tests = (self.t2_limit is not None) + bool(self.q_limit)
         return self.n_rows * (1 - CONFIDENCE**tests)
 
+    @property
+    def far_excess(self) -> float:
+        """How many times its limit the worst of this many ordinary rows might be, with a long tail."""
+        return max(math.log(10 * max(self.n_rows, 1)) / -math.log(1 - CONFIDENCE), 1.5)
+
     def worst(self, ordering: Ordering | None) -> list[Outlier]:
         return [
-            Outlier(int(row.block.positions[0]), float(row.t2[0]), float(row.q[0]), excess, self._blame(row, ordering))
+            Outlier(
+                int(row.block.positions[0]),
+                float(row.t2[0]),
+                float(row.q[0]),
+                excess,
+                self._blame(row, ordering),
+            )
             for excess, row in self._worst
         ]
 
@@ -76,7 +90,9 @@ class OutlierWatch:
         chance = 1.5 * (1 - CONFIDENCE)
         if over < max(2 * chance * self.n_rows, 3) or bdtrc(over - 1, self.n_rows, chance) > 1e-3:
             return None
-        meaning = "they vary in ways that the model has not seen" if name == "Q" else "they lie far out along its components"
+        meaning = (
+            "they vary in ways that the model has not seen" if name == "Q" else "they lie far out along its components"
+        )
         message = (
             f"{over:,} of {self.n_rows:,} rows ({percent(over / self.n_rows)}) exceed the {name} limit, where chance "
             f"gives 5%: {meaning}. Check the units and the process, or refit."

@@ -26,7 +26,9 @@ def retention(evidence: Evidence) -> Retention:
     rules, sample = _spectrum_rules(evidence), evidence.sample
     notes = []
     if not evidence.spectrum_is_whole:
-        notes.append(f"Only the leading {len(evidence.spectrum)} eigenvalues were computed; rules that need more are left out.")
+        notes.append(
+            f"Only the leading {len(evidence.spectrum)} eigenvalues were computed; rules that need more are left out."
+        )
     if sample is None:
         notes.append("parallel, gavish_donoho and cross_validation need a sample size.")
         reason = "Without sample_size nothing can be tested against chance, so this is only Kaiser's rule."
@@ -74,7 +76,10 @@ def _spectrum_rules(evidence: Evidence) -> dict[str, int]:
     # A wide table has only n − 1 eigenvalues to share its variance among.
     pieces = min(width, model.n_rows - 1) if evidence.has_rows else width
     stick = np.cumsum(1 / np.arange(pieces, 0, -1))[::-1][: len(shares)] / pieces
-    for name, above in ("kaiser", shares > (1 + 1e-12) / width), ("broken_stick", shares > stick * (1 + 1e-12)):
+    for name, above in (
+        ("kaiser", shares > (1 + 1e-12) / width),
+        ("broken_stick", shares > stick * (1 + 1e-12)),
+    ):
         if whole or not above.all():
             rules[name] = int(np.append(above, False).argmin())
     half = min(max(pieces // 2, 1), len(shares) - (not whole))
@@ -115,5 +120,8 @@ def _recommend(
         few = " With so few rows, only a very strong pattern could show." if len(sample.values) < 10 else ""
         return 0, f"No component is larger than chance would make it: {votes}.{few}"
     if shuffled == predicted == threshold:
-        return count, f"Parallel analysis, cross-validation and the Gavish–Donoho threshold{evened} all find {count}."
+        return (
+            count,
+            f"Parallel analysis, cross-validation and the Gavish–Donoho threshold{evened} all find {count}.",
+        )
     return count, f"The middle of three tests against chance: {votes}."

@@ -66,12 +66,16 @@ def stability(evidence: Evidence, sample: Sample, count: int, groups: Sequence[S
         overlaps, shares = axes @ vectors.T, ratio(values, values.sum())
         spans = [slice(members[0] - 1, members[-1]) for members in sets]
         cosines = [
-            abs(overlaps[span, span].item()) if span.stop - span.start == 1 else np.linalg.norm(overlaps[span, span], -2)
+            abs(overlaps[span, span].item())
+            if span.stop - span.start == 1
+            else np.linalg.norm(overlaps[span, span], -2)
             for span in spans
         ]
         return np.array([np.degrees(np.arccos(np.minimum(cosines, 1))), [shares[span].sum() for span in spans]])
 
-    draws = int(np.clip(_SECONDS / (n_rows * side * (5e-9 + side * 1.3e-11) + side**3 * 1e-10), _FEWEST_DRAWS, _MOST_DRAWS))
+    draws = int(
+        np.clip(_SECONDS / (n_rows * side * (5e-9 + side * 1.3e-11) + side**3 * 1e-10), _FEWEST_DRAWS, _MOST_DRAWS)
+    )
     angles, shares = np.stack(in_parallel(resample, evidence.random(3).spawn(draws)), axis=1)
     median, worst = np.quantile(angles, [0.5, 0.95], axis=0)
     # Resampling inflates leading eigenvalues, so its spread is set around the table's own fraction.
@@ -107,7 +111,14 @@ def _design(evidence: Evidence, sample: Sample) -> _Design:
         note = None if evidence.has_rows else f"Resampled {sample.note}."
         if len(picks) < model.n_rows and evidence.has_rows:
             note = f"Resampled {len(picks):,} of {model.n_rows:,} rows, and scaled the effect to the whole table."
-        return _Design(values[picks], weights[picks], evidence.covariance, (len(picks) / model.n_rows) ** 0.5, rescale, note)
+        return _Design(
+            values[picks],
+            weights[picks],
+            evidence.covariance,
+            (len(picks) / model.n_rows) ** 0.5,
+            rescale,
+            note,
+        )
 
     # Every resample lies in the span of the rows, so their coordinates in it lose nothing.
     picks = sample_positions(len(values), _LARGEST_SIDE)

@@ -25,4 +25,7 @@ class Extremes:
     def _keep(self, values: Array, positions: Array) -> None:
         values, positions = np.concatenate([self.values, values]), np.concatenate([self.positions, positions])
         order = np.argsort(-values, axis=0, kind="stable")[: self._most]
-        self.values, self.positions = np.take_along_axis(values, order, 0), np.take_along_axis(positions, order, 0)
+        self.values, self.positions = (
+            np.take_along_axis(values, order, 0),
+            np.take_along_axis(positions, order, 0),
+        )

@@ -11,12 +11,14 @@ from pca_core.model import Model
 class NumberTally:
     """Correlations of numeric columns with the scores, each over the rows where it has a value."""
 
-    def __init__(self, model: Model, centre: Array, reach: Array) -> None:
-        """`centre` and `reach` need only be rough: they keep the sums of squares well-conditioned."""
-        self._centre, self._reach = centre, np.where(reach > 0, reach, 1)
+    def __init__(self, model: Model, sample: Array) -> None:
+        """`sample` holds some rows of the columns, to centre and scale them roughly before squaring."""
+        finite = np.where(np.isfinite(sample), sample, np.nan).astype(np.float64)
+        low, high = np.nan_to_num(np.fmin.reduce(finite)) / 2, np.nan_to_num(np.fmax.reduce(finite)) / 2
+        self._centre, self._reach = low + high, np.where(high > low, high - low, 1)
         self._score_sd = np.sqrt(model.explained_variance)
         # Weighted sums of (1, x, x²) against (1, t, t²), for each column.
-        self._sums = np.zeros((3, len(centre), 1 + 2 * model.n_components))
+        self._sums = np.zeros((3, len(self._centre), 1 + 2 * model.n_components))
 
     def observe(self, values: Array, scores: Array, weights: Array) -> None:
         known = np.isfinite(values)

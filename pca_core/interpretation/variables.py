@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pca_core.arrays import Array, largest
+from pca_core.arrays import Array, largest, ratio
 from pca_core.interpretation.bands import Ordering
+from pca_core.model import Model
 from pca_core.phrases import listing
 
 # An entry below this share of the axis's largest is not worth naming.
@@ -51,3 +52,27 @@ def poles(axis: Array, names: Sequence[str], ordering: Ordering | None, most: in
     coverage = 1.0 if ordering else float(sum(axis[pole.column] ** 2 for end in ends for pole in end) / (axis @ axis))
     one_signed = len(axis) > 2 and axis.min() >= 0 and float(np.median(axis)) >= floor / 2
     return Poles(ends[0], ends[1], coverage, bool(one_signed))
+
+
+def variable_figures(model: Model, components: Array, columns: Array) -> dict[str, Array]:
+    """Each is columns × components. Both are numbered from 0, the columns among the fitted ones."""
+    weights = model.axes[np.ix_(components, columns)].T
+    loadings = weights * np.sqrt(model.explained_variance[components])
+    sd = (model.sd[model.fitted] / model.divisors)[columns]
+    correlations = np.clip(ratio(loadings, sd[:, None]), -1, 1)
+    return {
+        "weight": weights,
+        "loading": loadings,
+        "correlation": correlations,
+        "cos2": correlations**2,
+        "contribution": weights**2,
+    }
+
+
+def telling_order(axes: Array, ordering: Ordering | None) -> Array:
+    """All columns: each axis's strongest in turn, and of ordered columns the peak of each band first."""
+    order = np.argsort(-np.abs(axes), axis=1, kind="stable").T.ravel()
+    if ordering:
+        peaks = [band.peak for axis in axes for end in (axis, -axis) for band in ordering.bands(end, 2)]
+        order = np.concatenate([np.array(peaks, np.intp), order])
+    return np.asarray(order[np.sort(np.unique(order, return_index=True)[1])])

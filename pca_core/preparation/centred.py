@@ -45,8 +45,7 @@ class Centred:
         if self.constant.all():
             raise PcaError(
                 "no_variance",
-                "Every column is constant up to rounding, so there is no variance to explain. "
-                "Give rows that differ.",
+                "Every column is constant up to rounding, so there is no variance to explain. Give rows that differ.",
             )
         spread = np.where(self.constant, 0, spread)
         with np.errstate(over="ignore"):

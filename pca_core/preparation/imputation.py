@@ -77,7 +77,10 @@ class _Completion:
                 bend = self._step(self.fills, rank) - self.fills - change
                 stride = float(np.clip(np.sqrt(ratio(change @ change, bend @ bend)), 1, longest))
                 longest = min(2 * longest, 64) if stride == longest else longest
-                self.fills, steps = self._step(start + 2 * stride * change + stride**2 * bend, rank), steps + 2
+                self.fills, steps = (
+                    self._step(start + 2 * stride * change + stride**2 * bend, rank),
+                    steps + 2,
+                )
         return steps, False
 
     def _widen_basis(self, rank: int) -> None:

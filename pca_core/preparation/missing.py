@@ -123,7 +123,11 @@ def plan_cleaning(rows: Rows, mode: Missing, names: Sequence[str]) -> tuple[Clea
         notices.append(Notice("missing_values", "warning", message, columns=where, fix={"missing": "impute"}))
     weight = census.complete_weight + (0 if drops else census.incomplete_weight)
     counts = census.empty_rows, incomplete * drops, census.weightless_rows
-    return Cleaning(columns, width, n_rows, drops, *counts, weight / n_rows), bool(incomplete and not drops), notices
+    return (
+        Cleaning(columns, width, n_rows, drops, *counts, weight / n_rows),
+        bool(incomplete and not drops),
+        notices,
+    )
 
 
 @dataclass
@@ -139,7 +143,9 @@ class _Census:
     first_incomplete: int = 2**62
 
     def __add__(self, other: "_Census") -> "_Census":
-        merged = _Census(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
+        merged = _Census(
+            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
         return replace(merged, first_incomplete=min(self.first_incomplete, other.first_incomplete))
 
 

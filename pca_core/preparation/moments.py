@@ -200,7 +200,10 @@ def _accumulate(
         if block.weights is None:
             weight, squared_weight, roots = weight + height, squared_weight + height, ones[:height]
         else:
-            weight, squared_weight = weight + block.weights.sum(), squared_weight + block.weights @ block.weights
+            weight, squared_weight = (
+                weight + block.weights.sum(),
+                squared_weight + block.weights @ block.weights,
+            )
             roots = np.sqrt(block.weights).astype(dtype)
             shifted = with_values(shifted, stored_values(shifted) * row_factors(shifted, roots))
         sums += roots @ shifted

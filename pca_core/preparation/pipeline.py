@@ -49,7 +49,12 @@ class Pipeline:
         stays_sparse = self.preprocess in KEEPS_ZEROS and not filled
         if shape.density is not None and not stays_sparse:
             _refuse_densifying(rows, "Imputing" if filled else f"preprocess='{self.preprocess}'")
-        key = self.preprocess, cleaning.n_rows, cleaning.columns.tobytes(), hash(cleaning.filled_values.tobytes())
+        key = (
+            self.preprocess,
+            cleaning.n_rows,
+            cleaning.columns.tobytes(),
+            hash(cleaning.filled_values.tobytes()),
+        )
         return rows.remember(
             (*key, cleaning.mean_weight),
             lambda: rows.map(
@@ -96,7 +101,9 @@ def cleaned(rows: Rows, options: Options, names: Sequence[str]) -> tuple[Pipelin
         if result.rank
         else "with column means, since other columns do not predict them (rank 0, converged at once)"
     )
-    message = f"Imputed {count_of(len(cells), 'cell')} ({percent(len(cells) / table.size)}) in {quoted(where)} {method}."
+    message = (
+        f"Imputed {count_of(len(cells), 'cell')} ({percent(len(cells) / table.size)}) in {quoted(where)} {method}."
+    )
     lowest, highest = np.nanmin(table, axis=0)[in_columns], np.nanmax(table, axis=0)[in_columns]
     if (outside := (result.values < lowest) | (result.values > highest)).any():
         message += (

@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 CACHE_CELLS = 2**16
 _SPARSE_BLOCK_CELLS = 2**20
 _PARALLEL_CELLS = 2**17
-_MOST_REMEMBERED = 4
+_MOST_REMEMBERED = 8
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,10 @@ class Rows(ABC):
 
     @abstractmethod
     def reduce(
-        self, work: Callable[[Iterable[Block]], Result], merge: Callable[[Result, Result], Result], height: int
+        self,
+        work: Callable[[Iterable[Block]], Result],
+        merge: Callable[[Result, Result], Result],
+        height: int,
     ) -> Result:
         """Run `work` on the blocks of each part of the table, and merge the results in order."""
 
@@ -151,7 +154,10 @@ class HeldRows(Rows):
             start, stop = start - len(piece), stop - len(piece)
 
     def reduce(
-        self, work: Callable[[Iterable[Block]], Result], merge: Callable[[Result, Result], Result], height: int
+        self,
+        work: Callable[[Iterable[Block]], Result],
+        merge: Callable[[Result, Result], Result],
+        height: int,
     ) -> Result:
         parts = min(CORES, int(self.shape.stored_cells) // _PARALLEL_CELLS)
         if parts < 2:
@@ -181,7 +187,10 @@ class _MappedRows(Rows):
         return filter(len, map(self._step, self._inner.blocks(self._inner_height(height))))
 
     def reduce(
-        self, work: Callable[[Iterable[Block]], Result], merge: Callable[[Result, Result], Result], height: int
+        self,
+        work: Callable[[Iterable[Block]], Result],
+        merge: Callable[[Result, Result], Result],
+        height: int,
     ) -> Result:
         # A cluster receives this function, so it must not hold on to the rows.
         step = self._step

@@ -8,6 +8,10 @@ from pca_core.errors import PcaError
 from pca_core.phrases import byte_size
 
 
+class CancelledError(Exception):
+    """Raised by a checkpoint once nobody waits for the result."""
+
+
 class Supervisor:
     """Lets everything run. A server overrides the methods to watch and restrain one call."""
 

@@ -76,7 +76,13 @@ def _may_hide_copies(values: Array, block: int, stop: Stop) -> bool:
 
 
 def _iterate(
-    operator: Operator, start: Array, locked: Array, count: int, stop: Stop, floor: float, rng: np.random.Generator
+    operator: Operator,
+    start: Array,
+    locked: Array,
+    count: int,
+    stop: Stop,
+    floor: float,
+    rng: np.random.Generator,
 ) -> Eigenpairs:
     width, side = start.shape
     room = side - len(locked)

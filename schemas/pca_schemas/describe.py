@@ -1,0 +1,113 @@
+"""pca_describe. Each figure is a list over `components`."""
+
+from typing import Literal
+
+from pydantic import Field, FiniteFloat
+
+from pca_schemas.base import (
+    Answer,
+    Arguments,
+    Count,
+    Fraction,
+    ModelId,
+    Offset,
+    Overwrite,
+    Result,
+    Statistic,
+    Variance,
+)
+
+
+class DescribeArguments(Arguments):
+    model_id: ModelId
+    components: list[Count] | None = Field(
+        None, min_length=1, description="Numbered from 1. Default: the kept ones, up to 10."
+    )
+    columns: list[str] | None = Field(None, description="Columns to look up. Default: the most telling.")
+    rows: list[str] | None = Field(None, description="Row names to look up. Default: the most telling.")
+    rotation: Literal["none", "varimax"] = Field("none", description="Default none.")
+    offset: Offset = Field(0, description="Variables and rows to skip. Default 0.")
+    limit: Count | None = Field(None, description="Variables and rows to list. Default 20 and 10.")
+    output_path: str | None = Field(
+        None,
+        description="Save all variables' figures, or with rotation the rotated scores: .csv, .parquet, .xlsx or .npy.",
+    )
+    overwrite: Overwrite = False
+
+
+class Axis(Result):
+    component: int
+    explained_variance_ratio: Fraction = Field(description="The fraction of the total variance.")
+    sentence: str
+
+
+class Variable(Result):
+    name: str
+    mean: FiniteFloat | None = Field(description="After any preprocess. Null for a covariance matrix.")
+    sd: FiniteFloat
+    weight: list[Statistic] = Field(description="The entry of the unit axis.")
+    loading: list[Statistic] = Field(description="weight x sqrt(eigenvalue).")
+    correlation: list[Statistic]
+    cos2: list[Statistic]
+    contribution: list[Statistic]
+
+
+class Row(Result):
+    name: str
+    score: list[Statistic]
+    cos2: list[Statistic]
+    contribution: list[Statistic]
+
+
+class Supplementary(Result):
+    name: str
+    correlation: list[Statistic]
+    best_component: int = Field(description="The one it follows best among the leading ten, kept or not.")
+    best_correlation: Statistic
+
+
+class Category(Result):
+    column: str
+    level: str
+    count: int
+    centroid: list[Statistic]
+    v_test: list[Statistic] = Field(description="Beyond 2 either way, the level stands apart from the rest.")
+    eta2: list[Statistic] = Field(
+        description="The share of each component's variance between all of the column's levels."
+    )
+
+
+class Pair(Result):
+    columns: list[str]
+    correlation: Statistic
+
+
+class Correlations(Result):
+    columns: list[str] | None = None
+    matrix: list[list[Statistic]] | None = None
+    strongest_pairs: list[Pair] | None = None
+
+
+class RotatedVariable(Result):
+    name: str
+    loading: list[Statistic]
+
+
+class Rotation(Result):
+    method: str
+    variance: list[Variance]
+    variance_ratio: list[Fraction] = Field(description="Fractions of the total variance.")
+    sentences: list[str]
+    loadings: list[RotatedVariable]
+
+
+class DescribeResult(Answer):
+    components: list[int]
+    axes: list[Axis]
+    variables: list[Variable]
+    rows: list[Row]
+    supplementary: list[Supplementary]
+    categories: list[Category]
+    correlations: Correlations | None = None
+    rotation: Rotation | None = None
+    output_path: str | None = None

@@ -1,0 +1,91 @@
+"""pca_fit."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from pca_schemas.base import Count, Fraction, Number, Offset, Result, Statistic
+from pca_schemas.table import InputReport, TableArguments
+from pca_schemas.variance import VarianceAnswer, check_running_totals
+
+
+class FitArguments(TableArguments):
+    n_components: Count | None = Field(None, description="Default 5, or the rank if lower.")
+    variance_target: Number | None = Field(
+        None, gt=0, le=1, description="Instead: keep the fewest components reaching this fraction, e.g. 0.95."
+    )
+    scale: Literal["none", "standard", "pareto"] = Field(
+        "none",
+        description="Default none (covariance). Use standard (correlation) when columns differ in units or size.",
+    )
+    ddof: Offset = Field(1, le=1, description="The divisor is n - ddof. Default 1; 0 matches FactoMineR.")
+    columns: list[str] | None = Field(None, description="Columns to fit. Default: all numeric ones but identifiers.")
+    exclude: list[str] = Field(
+        [],
+        description="Columns not to fit, such as totals, ranks or outcomes. pca_describe still relates them to the axes.",
+    )
+    label_column: str | None = Field(None, description="Names the rows. Default: detected.")
+    weight_column: str | None = Field(None, description="Sampling weights.")
+    missing: Literal["auto", "drop", "impute", "error"] = Field(
+        "auto",
+        description="Default auto: leaves out columns over half empty, then drops incomplete rows if at most 10%, else imputes.",
+    )
+    preprocess: Literal["none", "log", "log1p", "clr", "snv", "l2"] = Field(
+        "none",
+        description="Before centring: log1p for counts, clr for compositions, snv for spectra, l2 for unit rows. Default none.",
+    )
+    top_variable: Count | None = Field(None, description="Fit only this many most variable columns.")
+    input_kind: Literal["rows", "covariance"] = Field(
+        "rows", description="Default rows. covariance: the table is a covariance or correlation matrix."
+    )
+    sample_size: Count | None = Field(None, description="Rows behind a covariance matrix.")
+    solver: Literal["auto", "svd", "iterative"] = Field("auto", description="Default auto, which is exact.")
+    max_iterations: Count | None = Field(None, description="For the iterative solver and imputation.")
+    name: str | None = Field(None, max_length=200, description="A label to find the model by.")
+
+
+class Weighted(Result):
+    name: str
+    weight: Statistic
+
+
+class TopVariables(Result):
+    component: int
+    positive: list[Weighted]
+    negative: list[Weighted]
+
+
+class SolverReport(Result):
+    name: str
+    converged: bool
+    iterations: int
+    relative_error: Statistic
+
+
+class FitResult(VarianceAnswer):
+    n_rows: int = Field(description="As fitted. For a covariance matrix, its sample_size or 0.")
+    n_columns: int
+    n_components: int
+    scale: str
+    ddof: int
+    cumulative_variance_ratio: list[Fraction] = Field(description="Running sum of the fractions of the total variance.")
+    unexplained_variance_ratio: Fraction = Field(
+        description="The fraction of the total variance beyond the kept components."
+    )
+    top_variable_share: Fraction | None = Field(
+        None, description="The share of all columns' variance that top_variable kept."
+    )
+    top_variables: list[TopVariables]
+    columns: list[str] | None = None
+    components: list[list[Statistic]] | None = Field(None, description="Unit axes, k x p.")
+    row_names: list[str] | None = None
+    scores: list[list[Statistic]] | None = Field(None, description="n x k.")
+    solver: SolverReport
+    input: InputReport
+
+    @model_validator(mode="after")
+    def _totals_add_up(self) -> Self:
+        fractions = self.explained_variance_ratio
+        complete = len(fractions) == self.n_components
+        check_running_totals(fractions, self.cumulative_variance_ratio, self.unexplained_variance_ratio, complete)
+        return self

@@ -1,0 +1,44 @@
+"""JSON Schemas that every host accepts: no references, and in arguments no unions either."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+_NULL = {"type": "null"}
+# Some hosts drop defaults and bounds, so descriptions state them. Only the plain bounds stay.
+_DROPPED = ("title", "default", "exclusiveMaximum", "exclusiveMinimum", "lt", "$defs")
+_BOUNDS = {"ge": "minimum", "le": "maximum"}
+
+
+def input_schema(model: type[BaseModel]) -> dict[str, Any]:
+    """Null is still accepted wherever it was, as another way to leave an argument out."""
+    schema = model.model_json_schema()
+    return _simplify(schema, schema.get("$defs", {}), keeps_null=False)
+
+
+def output_schema(model: type[BaseModel]) -> dict[str, Any]:
+    schema = model.model_json_schema(mode="serialization")
+    return _simplify(schema, schema.get("$defs", {}), keeps_null=True)
+
+
+def _simplify(node: dict[str, Any], definitions: dict[str, Any], keeps_null: bool) -> dict[str, Any]:
+    node = dict(node)
+    if _NULL in node.get("anyOf", []) and (not keeps_null or "default" in node):
+        (only,) = (choice for choice in node.pop("anyOf") if choice != _NULL)
+        node = {**only, **node}
+    if "$ref" in node:
+        target = definitions[node.pop("$ref").rsplit("/", 1)[1]]
+        node = {**{key: value for key, value in target.items() if key != "description"}, **node}
+    if "properties" in node:
+        node["properties"] = {
+            name: _simplify(child, definitions, keeps_null) for name, child in node["properties"].items()
+        }
+        if keeps_null:
+            # Later releases may add fields.
+            node.pop("additionalProperties", None)
+    for key in "items", "additionalProperties":
+        if isinstance(node.get(key), dict):
+            node[key] = _simplify(node[key], definitions, keeps_null)
+    if "anyOf" in node:
+        node["anyOf"] = [_simplify(choice, definitions, keeps_null) for choice in node["anyOf"]]
+    return {_BOUNDS.get(key, key): value for key, value in node.items() if key not in (*_DROPPED, "gt")}

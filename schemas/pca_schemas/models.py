@@ -1,0 +1,38 @@
+"""pca_models and pca_delete."""
+
+from pydantic import Field
+
+from pca_schemas.base import Arguments, Count, Offset, Result
+
+
+class ModelsArguments(Arguments):
+    offset: Offset = Field(0, description="Models to skip. Default 0.")
+    limit: Count = Field(20, description="Default 20.")
+
+
+class StoredModel(Result):
+    model_id: str
+    name: str | None
+    source: str
+    n_rows: int
+    n_columns: int
+    n_components: int
+    scale: str
+    created: str
+
+
+class ModelsResult(Result):
+    models: list[StoredModel]
+    total: int
+    unreadable: dict[str, str] | None = Field(None, description="Models that cannot be opened, with the reason.")
+    omitted: list[str]
+
+
+class DeleteArguments(Arguments):
+    model_ids: list[str] = Field(
+        min_length=1, max_length=500, description="From pca_models. If one is unknown, none is deleted."
+    )
+
+
+class DeleteResult(Result):
+    deleted: list[str]
