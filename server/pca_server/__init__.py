@@ -1,0 +1,1 @@
+"""The pca-mcp server: tools, table reading, plots, the model store and the command line."""

@@ -1,0 +1,1 @@
+"""The file system, as far as the server may touch it."""

@@ -1,0 +1,25 @@
+"""The stated limits on input. Each is checked before the allocation that it guards."""
+
+from pca_core.errors import PcaError
+
+INLINE_CELLS = 2_000_000
+COLUMNS = 1_000_000
+LINE_BYTES = 64 * 2**20
+UNPACKED_WORKBOOK_BYTES = 2 * 2**30
+# Room for the most inline cells at full precision.
+REQUEST_BYTES = 64 * 2**20
+
+
+def check_inline_cells(count: int) -> None:
+    if count > INLINE_CELLS:
+        raise PcaError(
+            "too_large",
+            f"The inline table has {count:,} cells; the limit is {INLINE_CELLS:,}. Save it as a file and give `path`.",
+        )
+
+
+def check_columns(count: int) -> None:
+    if count > COLUMNS:
+        raise PcaError(
+            "too_large", f"The table has {count:,} columns; the limit is {COLUMNS:,}. Keep fewer in the file."
+        )

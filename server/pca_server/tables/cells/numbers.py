@@ -1,0 +1,140 @@
+"""Numbers as people write them. Only the cells that fail to parse as they are pay for cleaning."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+import polars as pl
+
+from pca_core.arrays import Array
+
+MISSING_WORDS = frozenset(
+    "na n/a n.a. n.a n/d n.d. nd nan -nan nat null none nil missing <na> (null) (blank) (na) \\n "  # noqa: SIM905
+    "? ?? - -- --- . .. ... … : _ #n/a #na #value! #div/0! #ref! #num! #name? #null! #spill! #calc! "
+    "#nv #wert! #valeur! #nombre! #zahl! #¡valor! #n/d".split()
+)
+_CURRENCY = r"(?:US\$|[A-Z]{1,2}\$|\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|kr\.?|zł|Kč)"
+_DASHES = r"[−–—‒‐‑﹣]"
+_EXPONENT = r"(?:[eEdD][+-]?\d+)?$"
+# Groups of two are the Indian lakh and crore.
+_POINT_FORM = r"^(?:(?:\d+|[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?|\.\d+)" + _EXPONENT
+_COMMA_FORM = r"^(?:(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?|,\d+)" + _EXPONENT
+_EITHER_POINT = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+# Loose and quick: for telling layouts apart, and for noticing numbers in a column of text.
+LOOKS_NUMERIC = r"^[-+−–(\s$€£¥]*[.,]?\d[\d.,'\u00a0\u202f]*(?: \d{3}[\d.,]*)*(?:[eEdD][+-]?\d+)?[-)\s%$€£¥]*$"
+
+
+class Cell(IntEnum):
+    EMPTY = 0
+    MISSING = 1
+    WORD = 2
+    # The rest are numbers, by what they say about the decimal mark.
+    WHOLE = 3
+    POINT = 4
+    COMMA = 5
+    # 1.234 and 1,234 can each be read both ways.
+    EITHER_POINT = 6
+    EITHER_COMMA = 7
+
+
+@dataclass(frozen=True)
+class ParsedCells:
+    # NaN where the cell is no number.
+    values: Array
+    kinds: Array
+    # The cells that carry a percent or currency sign, and that sign.
+    signed_cells: Array
+    signs: list[str]
+
+
+def parse_cells(
+    cells: pl.Series, missing_words: Sequence[str], has_decimal_comma: Callable[[Array], Array]
+) -> ParsedCells:
+    """`has_decimal_comma` answers for the cells at some positions: it settles those that read both ways."""
+    cell = pl.col("cell")
+    plain = (
+        cells.to_frame("cell")
+        .lazy()
+        .select(
+            value=cell.cast(pl.Float64, strict=False),
+            kind=pl.when(cell.is_null())
+            .then(Cell.EMPTY.value)
+            .when(cell.str.contains(".", literal=True))
+            .then(Cell.POINT.value)
+            .otherwise(Cell.WHOLE.value)
+            .cast(pl.UInt8),
+            short=(cell.str.len_bytes().is_between(5, 8)).fill_null(False),
+        )
+        .collect()
+    )
+    values, kinds = plain["value"].to_numpy(writable=True), plain["kind"].to_numpy(writable=True)
+    unread = np.isnan(values) & (kinds != Cell.EMPTY)
+    # Only a number with three decimals can be a thousands point in disguise.
+    maybe = np.flatnonzero(plain["short"].to_numpy() & (kinds == Cell.POINT))
+    with np.errstate(all="ignore"):
+        maybe = maybe[np.abs(values[maybe]) >= 1]
+    either = maybe[cells.gather(maybe).str.contains(_EITHER_POINT).to_numpy()]
+    kinds[either] = Cell.EITHER_POINT
+    unread[either[has_decimal_comma(either)]] = True
+    positions = np.flatnonzero(unread)
+    if not len(positions):
+        return ParsedCells(values, kinds, positions, [])
+    cleaned = _clean(cells.gather(positions), missing_words, has_decimal_comma(positions))
+    values[positions], kinds[positions] = cleaned["value"].to_numpy(), cleaned["kind"].to_numpy()
+    signed = cleaned["sign"].is_not_null().to_numpy() & (kinds[positions] >= Cell.WHOLE)
+    return ParsedCells(values, kinds, positions[signed], cleaned["sign"].filter(signed).to_list())
+
+
+def _clean(cells: pl.Series, missing_words: Sequence[str], decimal_comma: Array) -> pl.DataFrame:
+    text, body, point, comma = pl.col("text"), pl.col("body"), pl.col("point"), pl.col("comma")
+    missing = [*MISSING_WORDS, *(word.strip().lower() for word in missing_words)]
+    sign = f"(?:{_CURRENCY}|[%‰])"
+    by_comma = comma & (~point | pl.col("decimal_comma"))
+    digits = pl.when(by_comma).then(body.str.replace_all(r"[. ']", "").str.replace(",", ".", literal=True))
+    size = digits.otherwise(body.str.replace_all(r"[, ']", "")).str.replace("[dD]", "e").cast(pl.Float64, strict=False)
+    is_missing = text.str.to_lowercase().is_in(missing)
+    # A sign, brackets or a trailing minus, with currency and percent signs on either side of it.
+    before = rf"^(?:[-+(]\s*)?(?:{sign}\s*)?(?:[-+(]\s*)?"
+    after = rf"\s*(?:[-)]\s*)?(?:{sign}\s*)?\)?$"
+    bracketed = text.str.contains("(", literal=True)
+    return (
+        pl.LazyFrame({"text": cells, "decimal_comma": decimal_comma})
+        .with_columns(
+            text.str.normalize("NFKC")
+            .str.replace_all(_DASHES, "-")
+            .str.replace_all("’", "'", literal=True)
+            # Excel guards a cell against conversion as ="12" or '12.
+            .str.replace_all(r"""^[\s='"\u200b\u200e\ufeff]+|[\s'"\u200b\u200e]+$""", "")
+        )
+        .with_columns(body=text.str.replace(before, "").str.replace(after, ""))
+        .with_columns(
+            sound=~is_missing & (bracketed == text.str.contains(")", literal=True)),
+            negative=bracketed | text.str.contains(r"^[^\d]*-|-[^\d]*$"),
+        )
+        .with_columns(
+            point=pl.col("sound") & body.str.contains(_POINT_FORM),
+            comma=pl.col("sound") & body.str.contains(_COMMA_FORM),
+        )
+        .select(
+            value=pl.when(point | comma).then(pl.when(pl.col("negative")).then(-size).otherwise(size)),
+            kind=pl.when(text == "")
+            .then(Cell.EMPTY.value)
+            .when(is_missing | text.str.contains(rf"^{sign}\s*-$|^-\s*{sign}$"))
+            .then(Cell.MISSING.value)
+            .when(point & comma & body.str.contains(",", literal=True))
+            .then(Cell.EITHER_COMMA.value)
+            .when(point & comma & body.str.contains(".", literal=True))
+            .then(Cell.EITHER_POINT.value)
+            .when(point & comma)
+            .then(Cell.WHOLE.value)
+            .when(point)
+            .then(Cell.POINT.value)
+            .when(comma)
+            .then(Cell.COMMA.value)
+            .otherwise(Cell.WORD.value)
+            .cast(pl.UInt8),
+            sign=text.str.extract(f"({sign})"),
+        )
+        .collect()
+    )

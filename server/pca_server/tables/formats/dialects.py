@@ -1,0 +1,138 @@
+"""How the fields of a text table are set apart, and the same rows rewritten with one plain delimiter."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pca_core.errors import PcaError
+from pca_core.phrases import clip
+from pca_server import limits
+from pca_server.tables.cells.layout import usual_width
+from pca_server.tables.cells.numbers import LOOKS_NUMERIC, MISSING_WORDS
+
+csv.field_size_limit(limits.LINE_BYTES)
+_NUMERIC = re.compile(LOOKS_NUMERIC)
+_SEPARATOR_LINE = re.compile(rb'\A"?sep=(.)"?[ \t,;]*(?=\r?\n)', re.IGNORECASE)
+_RULE_LINE = re.compile(rb"^[ \t]*[|+]?(?:[ \t]*:?[-=]+:?[ \t]*[|+])+(?:[ \t]*:?[-=]+:?)?[ \t\r]*$", re.MULTILINE)
+_DECORATION = re.compile(rb"^[ \t]*(?:(?:```|~~~)\w*|[-=]{3,}[-= \t]*)[ \t\r]*$", re.MULTILINE)
+_SAMPLE_LINES, _SAMPLE_LINE_BYTES = 120, 2000
+
+
+@dataclass(frozen=True)
+class Dialect:
+    name: str
+    # Of the rewritten text.
+    delimiter: str
+    rewrite: Callable[[bytes], bytes] = bytes
+
+    def records(self, text: bytes) -> Iterator[tuple[list[str], int]]:
+        """Each record of rewritten text, with the number of lines read so far."""
+        lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", "replace", newline="")
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.delimiter != " ")
+        return ((record, reader.line_num) for record in reader)
+
+
+def _squeeze_spaces(text: bytes) -> bytes:
+    """Each run of spaces or tabs between fields becomes one tab. Quoted text is left alone."""
+    codes = np.frombuffer(text.replace("\u00a0".encode(), b" ") if not text.isascii() else text, np.uint8)
+    gap = (codes == 32) | (codes == 9) | (codes == 13)
+    if b'"' in text:
+        gap &= ~np.logical_xor.accumulate(codes == 34)
+    # Keep a run's last byte if a field follows it; then drop those that open a line.
+    field_follows = np.append(~gap[1:] & (codes[1:] != 10), False)[: len(codes)]
+    keep = ~gap | field_follows
+    codes, gap = codes[keep], gap[keep]
+    codes[gap] = 9
+    return codes[~(gap & np.insert(codes[:-1] == 10, 0, True)[: len(codes)])].tobytes()
+
+
+def _squeeze_wide_gaps(text: bytes) -> bytes:
+    """For aligned columns whose names or labels hold single spaces."""
+    return b"\n".join(re.sub(rb"[ \t]{2,}", b"\t", line.strip()) for line in text.split(b"\n"))
+
+
+def _from_markdown(text: bytes) -> bytes:
+    lines = []
+    for line in text.split(b"\n"):
+        inner = b"" if _RULE_LINE.match(line) else line.strip().removeprefix(b"|").removesuffix(b"|")
+        cells = (cell.strip().replace(b"\\|", b"|") for cell in re.split(rb"(?<!\\)\|", inner))
+        bare = (re.sub(rb"^(\*\*|__|`|\*)(.+)\1$", rb"\2", cell) for cell in cells)
+        lines.append(b"\t".join(b'"%b"' % cell.replace(b'"', b'""') if cell else b"" for cell in bare))
+    return b"\n".join(lines)
+
+
+_SPACES = Dialect("spaces", "\t", _squeeze_spaces)
+_WIDE_GAPS = Dialect("spaces", "\t", _squeeze_wide_gaps)
+_MARKDOWN = Dialect("markdown", "\t", _from_markdown)
+# On a tie the earlier wins: a comma may be a decimal mark, and a space may be inside a label.
+_CANDIDATES = [
+    *((Dialect(mark, mark), 1.0) for mark in "\t;|,"),
+    (_WIDE_GAPS, 0.7),
+    (_SPACES, 0.7),
+    (Dialect(":", ":"), 0.4),
+]
+
+
+def without_decoration(text: bytes) -> bytes:
+    """Excel's sep= line, code fences and underlines become blank, so that line numbers hold."""
+    head, tail = text[:4096], text[4096:]
+    return (
+        _DECORATION.sub(b"", _SEPARATOR_LINE.sub(b"", head)) + tail
+        if _SEPARATOR_LINE.match(head) or _DECORATION.search(head)
+        else text
+    )
+
+
+def find_dialect(text: bytes, delimiter: str | None) -> Dialect:
+    """The delimiter under which the text is most like a table of numbers.
+
+    A generic sniffer goes by regularity alone, which title lines and decimal commas both defeat.
+    """
+    if delimiter is None and (declared := _SEPARATOR_LINE.match(text)):
+        delimiter = declared[1].decode(errors="replace")
+    if delimiter is not None:
+        return _named_dialect(delimiter)
+    lines = [
+        line.rstrip(b"\r\n")[:_SAMPLE_LINE_BYTES] for line in itertools.islice(io.BytesIO(text), 4 * _SAMPLE_LINES)
+    ]
+    cut = any(len(line) == _SAMPLE_LINE_BYTES for line in lines)
+    sample = b"\n".join(lines[-(12 if cut else _SAMPLE_LINES) :])
+    if (
+        any(b"|" in line and _RULE_LINE.match(line) for line in lines[:30])
+        or sum(line.startswith(b"|") for line in lines) > len(lines) / 2
+    ):
+        return _MARKDOWN
+    best, best_score = Dialect(",", ","), 0.0
+    for dialect, trust in _CANDIDATES:
+        if trust > best_score and (dialect.name == "spaces" or dialect.delimiter.encode() in sample):
+            score = trust * _tableness([record for record, _ in dialect.records(dialect.rewrite(sample))], cut)
+            best, best_score = (dialect, score) if score > best_score else (best, best_score)
+    return best
+
+
+def _tableness(records: list[list[str]], cut: bool) -> float:
+    records = [record for record in records if any(record)]
+    width = usual_width(records)
+    if width < 2:
+        return 0
+    regular = records if cut else [record for record in records if len(record) == width]
+    cells = [cell.strip() for record in regular[-20:] for cell in record[:30]]
+    numeric = sum(1 if _NUMERIC.match(cell) else 0.5 * (not cell or cell.lower() in MISSING_WORDS) for cell in cells)
+    return (len(regular) / len(records)) ** 0.5 * (0.02 + 0.98 * numeric / len(cells))
+
+
+def _named_dialect(delimiter: str) -> Dialect:
+    mark = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}.get(delimiter.lower(), delimiter)
+    if mark.lower() in (" ", "space", "spaces", "whitespace", "\\s+"):
+        return _SPACES
+    if len(mark.encode()) != 1 or mark in '"\r\n\0':
+        raise PcaError(
+            "invalid_argument",
+            f"read.delimiter is {clip(delimiter)!r}. Give one ASCII character, 'tab' or 'spaces'.",
+        )
+    return Dialect(mark, mark)

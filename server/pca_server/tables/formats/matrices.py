@@ -1,0 +1,182 @@
+"""Bare matrices: .npy, .npz (dense or SciPy sparse) and Matrix Market."""
+
+import math
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from pca_core.arrays import Array, Matrix
+from pca_core.errors import PcaError
+from pca_core.inputs import as_matrix
+from pca_core.phrases import clip, quoted
+from pca_core.runtime.supervision import checkpoint, claim, memory_limit
+from pca_server import limits
+from pca_server.tables.formats.frames import sheet_of_frame
+from pca_server.tables.sheet import Batch, Plan, Request, Sheet, batch_bytes
+
+Labels = dict[str, pl.Series]
+
+
+def sheet_of_matrix(
+    shape: tuple[int, ...],
+    read_rows: Callable[[int, int], Matrix],
+    row_bytes: float,
+    facts: dict[str, Any],
+    header: Sequence[str] | None = None,
+    labels: Labels | None = None,
+) -> Sheet:
+    """Text columns in `labels` come after the matrix's own. The first of them names the rows."""
+    (n_rows, width), labels = shape, labels or {}
+    limits.check_columns(width)
+    if not width:
+        raise PcaError("no_numeric_columns", "The matrix has no columns. Give rows of numbers.")
+    extra = np.arange(width, width + len(labels))
+
+    def batches(plan: Plan) -> Iterator[Batch]:
+        whole = n_rows * row_bytes < memory_limit() / 4
+        height = max(n_rows if whole else int(batch_bytes() / max(row_bytes, 1)), 1)
+        claim(height * row_bytes, "Reading the matrix")
+        for start in range(0, n_rows, height):
+            checkpoint("reading", start / n_rows)
+            matrix = as_matrix(read_rows(start, min(start + height, n_rows)))
+            matrix = matrix if matrix.dtype in (np.float32, np.float64) else matrix.astype(np.float64)
+            strings = pl.concat([cells.slice(start, height) for cells in labels.values()]) if labels else None
+            yield Batch(matrix.shape[0], matrix, np.arange(width), strings, extra)
+
+    if labels:
+        header = [*(header or [""] * width), *labels]
+    return Sheet(
+        header,
+        width + len(labels),
+        Batch(0),
+        batches,
+        facts,
+        label_columns=tuple(extra.tolist()),
+        is_matrix=True,
+    )
+
+
+def sheet_in_memory(
+    matrix: Matrix, facts: dict[str, Any], header: Sequence[str] | None = None, labels: Labels | None = None
+) -> Sheet:
+    def read_rows(start: int, stop: int) -> Matrix:
+        return matrix if stop - start == matrix.shape[0] else matrix[start:stop]
+
+    return sheet_of_matrix(matrix.shape, read_rows, 8 * matrix.size / max(matrix.shape[0], 1), facts, header, labels)
+
+
+def open_npy(path: Path) -> Sheet:
+    with path.open("rb") as file:
+        shape, by_column, dtype = _array_header(file)
+        start = file.tell()
+    if path.stat().st_size < start + math.prod(shape) * dtype.itemsize:
+        raise PcaError("unreadable_table", f"The .npy file is cut short of its {shape} array. Save it again.")
+    if dtype.names:
+        claim(4 * path.stat().st_size, "Reading this array")
+        return _open_array(np.load(path), "npy")
+    _check_array(shape, dtype)
+
+    def read_rows(first: int, stop: int) -> Array:
+        if by_column:
+            return np.array(np.load(path, mmap_mode="r")[first:stop])
+        offset = start + first * shape[1] * dtype.itemsize
+        return np.fromfile(path, dtype, (stop - first) * shape[1], offset=offset).reshape(-1, shape[1])
+
+    return sheet_of_matrix(shape, read_rows, shape[1] * (4 if dtype == np.float32 else 8), {"format": "npy"})
+
+
+def open_npz(path: Path, request: Request) -> Sheet:
+    with zipfile.ZipFile(path) as archive:
+        shapes = {}
+        for member in archive.namelist():
+            with archive.open(member) as file:
+                shape, _, dtype = _array_header(file, refuse_objects=False)
+            shapes[member.removesuffix(".npy")] = shape, dtype
+    sizes = {name: math.prod(shape) * max(dtype.itemsize, 8) for name, (shape, dtype) in shapes.items()}
+    if {"format", "shape", "data"} <= shapes.keys():
+        from scipy import sparse
+
+        claim(2 * sum(sizes.values()), "Reading this sparse matrix")
+        with np.load(path) as arrays:
+            _check_sparse_shape(*map(int, arrays["shape"]))
+        return open_sparse(sparse.load_npz(path), {"format": "npz"})
+    tables = [
+        name for name, (shape, dtype) in shapes.items() if (len(shape) == 2 and dtype.kind in "fiub") or dtype.names
+    ]
+    name = request.read.sheet or next(iter(tables or shapes), "")
+    if name not in shapes or (len(tables) > 1 and request.read.sheet is None):
+        raise PcaError(
+            "ambiguous_table" if name in shapes else "invalid_argument",
+            f"The .npz file holds the arrays {quoted(list(shapes), 20)}. Name one with read.sheet.",
+        )
+    if not shapes[name][1].names:
+        _check_array(*shapes[name])
+    claim(2 * sizes[name], f"Unpacking array '{clip(name)}'", "Save it as .npy, which is read in pieces")
+    with np.load(path) as arrays:
+        return _open_array(arrays[name], "npz", name)
+
+
+def open_matrix_market(open_stream: Callable[[], IO[bytes]]) -> Sheet:
+    from scipy import io
+
+    with open_stream() as stream:
+        banner = stream.readline(4096)
+        sizes = next(
+            line for line in iter(lambda: stream.readline(2**16), b"") if line.strip() and not line.startswith(b"%")
+        )
+    n_rows, width, *entries = map(int, sizes.split())
+    _check_sparse_shape(n_rows, width)
+    claim(
+        (40 * entries[0] if entries else 16 * n_rows * width) * (1 if b"general" in banner.lower() else 2),
+        "Reading this matrix",
+    )
+    with open_stream() as stream:
+        matrix = io.mmread(stream, spmatrix=False)
+    return open_sparse(matrix, {"format": "mtx"}) if entries else _open_array(matrix, "mtx")
+
+
+def open_sparse(matrix: Any, facts: dict[str, Any]) -> Sheet:
+    _check_array(matrix.shape, matrix.dtype)
+    if hasattr(matrix, "check_format"):
+        # SciPy trusts the indices, and would read or write outside its arrays.
+        matrix.check_format(full_check=True)
+    return sheet_in_memory(as_matrix(matrix), facts)
+
+
+def _check_sparse_shape(n_rows: int, width: int) -> None:
+    limits.check_columns(width)
+    claim(64 * n_rows, f"A sparse matrix of {n_rows:,} rows")
+
+
+def _open_array(array: Array, format_name: str, name: str | None = None) -> Sheet:
+    if array.dtype.names:
+        return sheet_of_frame(pl.from_numpy(array.ravel()).lazy(), format_name)
+    _check_array(array.shape, array.dtype)
+    return sheet_in_memory(array, {"format": format_name, "sheet": name})
+
+
+def _array_header(file: IO[bytes], refuse_objects: bool = True) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    version = np.lib.format.read_magic(file)
+    read = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
+    shape, by_column, dtype = read(file)
+    if refuse_objects and dtype.hasobject:
+        _check_array(shape, dtype)
+    return shape, by_column, dtype
+
+
+def _check_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    if dtype.hasobject:
+        raise PcaError(
+            "unreadable_table",
+            "The array holds pickled Python objects, which are never loaded. Save it with a numeric dtype.",
+        )
+    if len(shape) != 2 or dtype.kind not in "fiub":
+        raise PcaError(
+            "unreadable_table",
+            f"The array has shape {shape} and type {dtype}. Save a 2-D array of real numbers, one row a sample.",
+        )
+    limits.check_columns(shape[1])

@@ -1,0 +1,104 @@
+"""A text file as pieces of UTF-8 that end where a line does."""
+
+import codecs
+from collections.abc import Iterator
+from typing import IO, Any
+
+from pca_core.errors import PcaError
+from pca_core.phrases import byte_size, clip
+from pca_core.runtime.supervision import checkpoint
+from pca_server import limits
+
+# Left to choose among all encodings, the detector mistakes short Western text for others.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_DETECTED_BYTES = 2**16
+
+
+def text_pieces(
+    stream: IO[bytes],
+    size: int,
+    encoding: str | None,
+    facts: dict[str, Any],
+    total: int | None = None,
+    json: bool = False,
+) -> Iterator[tuple[bytes, bool]]:
+    """Each piece, and whether it is the last. Line ends are \\n or \\r\\n. JSON escapes its own."""
+    rest, done, ready = b"", 0, None
+    for block in _utf8_blocks(stream, size, encoding, facts):
+        done += len(block)
+        checkpoint("reading", min(done / total, 1) if total else None)
+        if b"\0" in block:
+            raise PcaError(
+                "unreadable_table",
+                "The file holds binary data, not a table in a known format. Save it as CSV, Parquet or .xlsx. "
+                "If it is UTF-16 text without a byte-order mark, pass read.encoding='utf-16-le'.",
+            )
+        block = rest + block
+        if b"\r" in block and b"\r" in block[: 2**16].replace(b"\r\n", b"")[:-1]:
+            block = block[:-1].replace(b"\r\n", b"\n").replace(b"\r", b"\n") + block[-1:]
+        end = block.rfind(b"\n") + 1 if json else _last_line_end(block)
+        if len(block) - end > limits.LINE_BYTES or block.find(b"\n") > limits.LINE_BYTES:
+            raise PcaError(
+                "too_large",
+                f"A line is longer than {byte_size(limits.LINE_BYTES)}. Save so wide a table as Parquet or .npy.",
+            )
+        rest = block[end:]
+        if end:
+            if ready is not None:
+                yield ready, False
+            ready = block[:end]
+    yield (ready or b"") + rest, True
+
+
+def _last_line_end(block: bytes) -> int:
+    """Not inside quotes, where a label may hold a line break. A quote that never closes is ignored."""
+    last = end = block.rfind(b"\n") + 1
+    if b'"' in block:
+        quotes = block.count(b'"', 0, end)
+        for _ in range(200):
+            if quotes % 2 == 0 or not end:
+                return end if end or len(block) < 2**20 else last
+            previous = block.rfind(b"\n", 0, end - 1) + 1
+            quotes, end = quotes - block.count(b'"', previous, end), previous
+    return last
+
+
+def _utf8_blocks(stream: IO[bytes], size: int, encoding: str | None, facts: dict[str, Any]) -> Iterator[bytes]:
+    decoder, first = None, True
+    facts.setdefault("encoding", encoding or "utf-8")
+    try:
+        while block := stream.read(size):
+            # ASCII is the same in every candidate, so the question waits for the first byte that is not.
+            if decoder is None and (encoding or not block.isascii()):
+                facts["encoding"] = codecs.lookup(encoding or _detect(block)).name
+                "".encode(facts["encoding"])
+                decoder = codecs.getincrementaldecoder(facts["encoding"])()
+            if decoder is not None:
+                block = decoder.decode(block).encode()
+            yield block.removeprefix(codecs.BOM_UTF8) if first else block
+            first = False
+        if decoder is not None:
+            decoder.decode(b"", final=True)
+    except LookupError:
+        raise PcaError(
+            "invalid_argument",
+            f"read.encoding '{clip(encoding or '')}' is unknown. Use a name such as 'utf-8' or 'cp1252'.",
+        ) from None
+    except UnicodeError:
+        raise PcaError(
+            "unreadable_table",
+            "The file is binary, cut short, or text in an encoding other than "
+            f"{encoding or 'UTF-8, UTF-16 and Windows-1252'}. Pass read.encoding, or save it as UTF-8 CSV.",
+        ) from None
+
+
+def _detect(block: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # The block may end inside a character, so it is cut at a line end, to an even length for UTF-16.
+    end = block.rfind(b"\n") if len(block) >= _DETECTED_BYTES else -1
+    sample = block[: end + end % 2] if end > 0 and not block[:end].isascii() else block
+    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    if match is None:
+        raise UnicodeError
+    return match.encoding

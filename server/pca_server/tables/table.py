@@ -1,0 +1,206 @@
+"""A table that has been read: its numbers and texts in chunks, in memory or read again at each pass."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+import numpy as np
+import polars as pl
+
+from pca_core.arrays import Array, Matrix, dense, is_sparse, stack_rows, stored_values, take_columns
+from pca_core.runtime.rows import Block, HeldRows, Result, Rows, Shape, sample_positions
+from pca_core.runtime.supervision import checkpoint
+from pca_core.runtime.threads import CORES, in_parallel
+from pca_server.tables.cells.names import NameIndex
+
+if TYPE_CHECKING:
+    from pca_server.tables.cells.interpret import Tally
+    from pca_server.tables.survey import Survey
+
+_PIECE_CELLS = 2**18
+
+Item = TypeVar("Item")
+Part = Callable[[], Iterator["Chunk"]]
+
+
+@dataclass(frozen=True)
+class Chunk:
+    # Rows × the table's numeric columns.
+    numbers: Matrix
+    # By the column's place in the table.
+    texts: dict[int, pl.Series]
+    positions: Array | range
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    def nbytes(self) -> int:
+        numbers = stored_values(self.numbers).nbytes * (1.5 if is_sparse(self.numbers) else 1)
+        return int(numbers + sum(cells.estimated_size() + 16 * len(cells) for cells in self.texts.values()))
+
+    def row_positions(self) -> Array:
+        return Block(None, self.positions).row_positions()
+
+    def take(self, rows: Array | slice) -> "Chunk":
+        block = Block(self.numbers, self.positions).take(rows)
+        return Chunk(block.values, {column: cells[rows] for column, cells in self.texts.items()}, block.positions)
+
+    def at(self, positions: Array) -> "Chunk":
+        """The rows with these positions in the table, which the chunk must hold."""
+        own = self.positions
+        return self.take(positions - own.start if isinstance(own, range) else np.searchsorted(own, positions))
+
+    def starting_at(self, start: int) -> "Chunk":
+        return replace(self, positions=range(start, start + len(self)))
+
+    def block(self, slots: Array, weight_slot: int | None) -> Block:
+        weights = None if weight_slot is None else np.ravel(dense(self.numbers[:, [weight_slot]])).astype(np.float64)
+        return Block(take_columns(self.numbers, slots), self.positions, weights)
+
+
+def join_chunks(chunks: Sequence[Chunk]) -> Chunk:
+    if len(chunks) == 1:
+        return chunks[0]
+    return Chunk(
+        stack_rows([chunk.numbers for chunk in chunks]),
+        {column: pl.concat([chunk.texts[column] for chunk in chunks], rechunk=True) for column in chunks[0].texts},
+        np.concatenate([chunk.row_positions() for chunk in chunks]),
+    )
+
+
+class Runner(Protocol):
+    def __call__(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """`map`, here or on a cluster."""
+
+
+def run_here(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    return map(work, items)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    names: Sequence[str]
+    # As the file spelled them. None where it had no header.
+    header: Sequence[str] | None
+    is_text: Array
+    survey: "Survey"
+    tally: "Tally"
+    facts: dict[str, Any]
+    parts: Sequence[Part]
+    # None for a table that is streamed.
+    held: Sequence[Chunk] | None
+    label_columns: tuple[int, ...] = ()
+    is_matrix: bool = False
+    runner: Runner = run_here
+    # Totals rows, by their label or number.
+    left_out_rows: tuple[str, ...] = ()
+    _rows: dict[tuple[bytes, int | None], Rows] = field(default_factory=dict, init=False)
+
+    @property
+    def n_rows(self) -> int:
+        return self.survey.n_rows
+
+    @functools.cached_property
+    def has_names(self) -> bool:
+        """Whether the numeric columns' names come from the table, and are not just x1, x2, …."""
+        return self.header is not None and any(self.header[column].strip() for column in self.numeric)
+
+    @functools.cached_property
+    def index(self) -> NameIndex:
+        return NameIndex(self.names)
+
+    @functools.cached_property
+    def numeric(self) -> Array:
+        """The place in the table of each column of a chunk's numbers."""
+        return np.flatnonzero(~self.is_text)
+
+    def slots(self, columns: Any) -> Array:
+        """The inverse of `numeric`."""
+        return np.asarray(np.searchsorted(self.numeric, columns))
+
+    @property
+    def nbytes(self) -> int:
+        """With room for the summaries that fits leave with its rows."""
+        side = min(len(self.numeric), self.n_rows, 4000)
+        chunks = [*(self.held or []), self.survey.sample]
+        return sum(chunk.nbytes for chunk in chunks) + 16 * side**2 + 300 * len(self.names)
+
+    def chunks(self) -> Iterator[Chunk]:
+        for chunk in self.held or (chunk for part in self.parts for chunk in part()):
+            checkpoint("reading", chunk.positions[0] / self.n_rows if len(chunk) else None)
+            yield chunk
+
+    def map_pieces(self, work: Callable[[Chunk], Result]) -> Iterator[Result]:
+        """`work` on cache-sized pieces, several at a time, with the results in order."""
+        sparse = is_sparse(self.survey.sample.numbers)
+        height = max(_PIECE_CELLS * (16 if sparse else 1) // max(len(self.numeric), 1), 8)
+        for chunk in self.chunks():
+            for first in range(0, len(chunk), stride := 4 * CORES * height):
+                checkpoint("projecting", chunk.positions[first] / self.n_rows)
+                starts = range(first, min(first + stride, len(chunk)), height)
+                yield from in_parallel(work, [chunk.take(slice(start, start + height)) for start in starts])
+
+    def take(self, positions: Array) -> Chunk:
+        """These rows, in the order given."""
+        wanted, found = np.unique(positions), []
+        if np.isin(wanted, self.survey.sample.row_positions()).all():
+            return self.survey.sample.at(positions)
+        for chunk in self.chunks():
+            found.append(chunk.at(wanted[(wanted >= chunk.positions[0]) & (wanted <= chunk.positions[-1])]))
+            if chunk.positions[-1] >= wanted[-1]:
+                break
+        return join_chunks(found).at(positions)
+
+    def rows(self, columns: Array, weight_column: int | None = None) -> Rows:
+        """Some numeric columns as the core takes them. The last two selections keep their summaries."""
+        key = columns.tobytes(), weight_column
+        if (rows := self._rows.get(key)) is None:
+            slots, weight = (
+                self.slots(columns),
+                None if weight_column is None else int(self.slots(weight_column)),
+            )
+            if self.held is None:
+                rows = _StreamedRows(self, slots, weight)
+            else:
+                # A run of columns is a view. Any other choice is made block by block, not copied whole.
+                span = np.arange(slots.min(), slots.max() + 1)
+                rows = HeldRows([chunk.block(span, weight) for chunk in self.held]).select(slots - span[0])
+            for stale in list(self._rows)[:-1]:
+                self._rows.pop(stale, None)
+            self._rows[key] = rows
+        return rows
+
+
+class _StreamedRows(Rows):
+    def __init__(self, table: Table, slots: Array, weight: int | None) -> None:
+        self._parts, self._runner, self._slots, self._weight = table.parts, table.runner, slots, weight
+        self._sample = table.survey.sample.block(slots, weight)
+        values = self._sample.values
+        density = values.nnz / max(np.prod(values.shape), 1) if is_sparse(values) else None
+        super().__init__(Shape(table.n_rows, len(slots), density, values.dtype == np.float32, streamed=True))
+
+    def blocks(self, height: int) -> Iterator[Block]:
+        for part in self._parts:
+            yield from _blocks(part, self._slots, self._weight, height, self.shape.n_rows)
+
+    def reduce(
+        self,
+        work: Callable[[Iterable[Block]], Result],
+        merge: Callable[[Result, Result], Result],
+        height: int,
+    ) -> Result:
+        slots, weight, n_rows = self._slots, self._weight, self.shape.n_rows
+        return functools.reduce(
+            merge, self._runner(lambda part: work(_blocks(part, slots, weight, height, n_rows)), self._parts)
+        )
+
+    def sample(self, count: int) -> Block:
+        return self._sample.take(sample_positions(len(self._sample), count))
+
+
+def _blocks(part: Part, slots: Array, weight: int | None, height: int, n_rows: int) -> Iterator[Block]:
+    for chunk in part():
+        checkpoint("streaming", chunk.positions[0] / n_rows if len(chunk) else None)
+        yield from chunk.block(slots, weight).split(height)

@@ -1,0 +1,147 @@
+"""Tables of results, written block by block at full precision. Labels stay text."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from pca_core.arrays import Array
+from pca_core.errors import PcaError
+from pca_core.runtime.supervision import checkpoint
+from pca_server.files.atomic import TEMPORARY_PREFIX
+from pca_server.tables.cells.names import unique_names
+from pca_server.tables.sheet import batch_bytes
+
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_PLAIN_NUMBER = r"^[-+]?\d*\.?\d+([eE][-+]?\d+)?$"
+
+
+@dataclass(frozen=True)
+class Output:
+    label_name: str
+    names: Sequence[str]
+    n_rows: int
+    # Labels and numbers for some rows at a time.
+    blocks: Iterable[tuple[pl.Series, Array]]
+    # How many leading columns a .npy file takes, where not all: it has no names to tell the rest apart.
+    matrix_width: int | None = None
+
+    @property
+    def header(self) -> list[str]:
+        *names, label = unique_names([*self.names, self.label_name])
+        return [label, *names]
+
+
+def write_table(output: Output, path: Path, suffix: str) -> None:
+    _WRITERS[suffix](output, path)
+
+
+def _frames(output: Output) -> Iterator[pl.DataFrame]:
+    """Blocks gathered into frames of a size that is worth a call into Polars."""
+    label, *names = output.header
+    waiting: list[tuple[pl.Series, Array]] = []
+
+    def frame() -> pl.DataFrame:
+        numbers = np.empty((sum(len(values) for _, values in waiting), len(names)), order="F")
+        np.concatenate([values for _, values in waiting], out=numbers)
+        columns = [pl.Series(name, column, nan_to_null=True) for name, column in zip(names, numbers.T, strict=True)]
+        return pl.DataFrame([pl.concat([labels for labels, _ in waiting]).alias(label), *columns])
+
+    for block in output.blocks:
+        waiting.append(block)
+        if sum(values.nbytes for _, values in waiting) >= batch_bytes():
+            yield frame()
+            waiting = []
+    if waiting:
+        yield frame()
+
+
+def _defused(texts: pl.Series) -> pl.Series:
+    """A spreadsheet runs a CSV cell that starts like a formula. A leading apostrophe makes it text."""
+    risky = texts.str.contains(_FORMULA) & ~texts.str.contains(_PLAIN_NUMBER)
+    return ("'" + texts).zip_with(risky, texts).alias(texts.name) if risky.any() else texts
+
+
+def _write_delimited(output: Output, path: Path, separator: str) -> None:
+    import csv
+
+    with path.open("w", encoding="utf-8", newline="") as text:
+        csv.writer(text, delimiter=separator, lineterminator="\n").writerow(_defused(pl.Series(output.header)))
+    with path.open("ab") as file:
+        for frame in _frames(output):
+            frame.replace_column(0, _defused(frame.to_series(0))).write_csv(
+                file, include_header=False, separator=separator
+            )
+
+
+def _write_parquet(output: Output, path: Path) -> None:
+    # Polars cannot append to Parquet, so the frames wait on disk and are streamed into one file.
+    with tempfile.TemporaryDirectory(prefix=TEMPORARY_PREFIX, dir=path.parent) as folder:
+        parts = []
+        for frame in _frames(output):
+            if frame.height == output.n_rows:
+                frame.write_parquet(path)
+                return
+            parts.append(Path(folder, f"{len(parts)}.arrow"))
+            frame.write_ipc(parts[-1])
+        pl.scan_ipc(parts, glob=False, hive_partitioning=False).sink_parquet(
+            path, row_group_size=max(batch_bytes() // (8 * len(output.names)), 1000)
+        )
+
+
+def _write_npy(output: Output, path: Path) -> None:
+    width = output.matrix_width or len(output.names)
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": "<f8", "fortran_order": False, "shape": (output.n_rows, width)}
+        )
+        for _, values in output.blocks:
+            file.write(np.ascontiguousarray(values[:, :width], "<f8").data)
+
+
+def _write_xlsx(output: Output, path: Path) -> None:
+    import xlsxwriter
+
+    if output.n_rows > _SHEET_ROWS or len(output.names) >= _SHEET_COLUMNS:
+        raise PcaError(
+            "too_large",
+            f"A sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns, and this table is {output.n_rows:,} × "
+            f"{len(output.names) + 1:,}. Use .csv or .parquet.",
+        )
+    with (
+        tempfile.TemporaryDirectory(prefix=TEMPORARY_PREFIX, dir=path.parent) as folder,
+        path.open("wb") as file,
+    ):
+        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+        sheet, row = book.add_worksheet(), 0
+        try:
+            for column, name in enumerate(output.header):
+                sheet.write_string(0, column, name[:_CELL_CHARACTERS])
+            for labels, values in output.blocks:
+                for label, numbers in zip(labels, values.tolist(), strict=True):
+                    row += 1
+                    if row % 1024 == 0:
+                        checkpoint("writing", row / output.n_rows)
+                    sheet.write_string(row, 0, label[:_CELL_CHARACTERS])
+                    for column, number in enumerate(numbers, 1):
+                        if number == number:
+                            sheet.write_number(row, column, number)
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            sheet.row_data_fh.close()
+
+
+_WRITERS: dict[str, Callable[[Output, Path], None]] = {
+    ".csv": lambda output, path: _write_delimited(output, path, ","),
+    ".tsv": lambda output, path: _write_delimited(output, path, "\t"),
+    ".parquet": _write_parquet,
+    ".xlsx": _write_xlsx,
+    ".npy": _write_npy,
+}
+TABLE_SUFFIXES = tuple(_WRITERS)
