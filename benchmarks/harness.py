@@ -27,7 +27,9 @@ def factor_table(n, p, decay=1.0, dtype=np.float64, seed=0):
     table = np.empty((n, p), dtype)
     for start in range(0, n, 2000):
         rows = min(2000, n - start)
-        table[start : start + rows] = rng.standard_normal((rows, rank)) @ axes + noise * rng.standard_normal((rows, p)) + 3
+        table[start : start + rows] = (
+            rng.standard_normal((rows, rank)) @ axes + noise * rng.standard_normal((rows, p)) + 3
+        )
     return table
 
 

@@ -102,9 +102,7 @@ def extra_memory(work):
 
 
 def compare(tables):
-    print_header(
-        "table", "route", "time", "error", "extra memory", "× default", "default's error", "× fastest solver"
-    )
+    print_header("table", "route", "time", "error", "extra memory", "× default", "default's error", "× fastest solver")
     over_default, over_fastest = [], []
     for name, make, k, standardised in tables:
         x = make()

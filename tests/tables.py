@@ -19,9 +19,7 @@ CITIES = np.array(
     ]
 )
 # From L. I. Smith, "A tutorial on Principal Components Analysis" (2002).
-SMITH = np.array(
-    [[2.5, 0.5, 2.2, 1.9, 3.1, 2.3, 2, 1, 1.5, 1.1], [2.4, 0.7, 2.9, 2.2, 3, 2.7, 1.6, 1.1, 1.6, 0.9]]
-).T
+SMITH = np.array([[2.5, 0.5, 2.2, 1.9, 3.1, 2.3, 2, 1, 1.5, 1.1], [2.4, 0.7, 2.9, 2.2, 3, 2.7, 1.6, 1.1, 1.6, 0.9]]).T
 
 
 def with_spectrum(n, p, variances, seed=0):
@@ -50,7 +48,9 @@ def reference(x, scale="none", weights=None):
     z = np.asarray(z / {"none": 1, "standard": sd, "pareto": np.sqrt(sd)}[scale], float)
     _, singular, axes = np.linalg.svd(z * np.sqrt(w)[:, None], full_matrices=False)
     sizes = np.abs(axes)
-    axes *= np.sign(axes[np.arange(len(axes)), (sizes >= sizes.max(axis=1)[:, None] * (1 - 1e-9)).argmax(axis=1)])[:, None]
+    axes *= np.sign(axes[np.arange(len(axes)), (sizes >= sizes.max(axis=1)[:, None] * (1 - 1e-9)).argmax(axis=1)])[
+        :, None
+    ]
     return singular**2 / (len(x) - 1), axes, z @ axes.T
 
 

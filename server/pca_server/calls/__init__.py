@@ -1,0 +1,1 @@
+"""One tool call, whatever the transport: validation, supervision and the error boundary."""

@@ -1,0 +1,202 @@
+"""The command line. Each command loads only what it needs."""
+
+import argparse
+import importlib
+import importlib.util
+import json
+import os
+import re
+import secrets
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pca_server.workspace import Workspace
+
+_SMALLEST_MEMORY = 2**20
+_BAR_WIDTH, _BAR_SECONDS = 24, 0.1
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options = parser.parse_args(argv)
+    for folder in (allow := [*options.allow, *getattr(options, "allow_after", [])]):
+        if not folder.expanduser().is_dir():
+            parser.error(f"--allow {folder}: there is no such folder")
+    if options.cluster and not importlib.util.find_spec("distributed"):
+        parser.error("--cluster needs the cluster extra: install pca-mcp with [cluster]")
+    if options.host and options.http is None:
+        parser.error("--host goes with --http")
+
+    import platformdirs
+
+    from pca_server.workspace import Workspace
+
+    store = options.store or platformdirs.user_data_path("pca-mcp", appauthor=False) / "models"
+    workspace = Workspace.open(allow, store, options.memory or _available_memory() // 2, options.cluster)
+    try:
+        return (
+            _call(options.tool, options.arguments, workspace)
+            if options.command == "call"
+            else _serve(options, workspace)
+        )
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="pca-mcp", description="Principal component analysis over MCP. Serves stdio by default."
+    )
+    parser.add_argument(
+        "--http",
+        type=_port,
+        metavar="PORT",
+        help="serve streamable HTTP at /mcp; the token is PCA_MCP_TOKEN, or is made and printed",
+    )
+    parser.add_argument("--host", help="the address for --http (default 127.0.0.1)")
+    call = parser.add_subparsers(dest="command").add_parser("call", help="run one tool and print its JSON result")
+    call.add_argument("tool", metavar="TOOL")
+    call.add_argument(
+        "arguments",
+        metavar="JSON",
+        nargs="?",
+        default="{}",
+        help="the tool's arguments, or - to read them from standard input",
+    )
+    # The same options are taken before and after `call`.
+    for level, unset, allow in (parser, None, "allow"), (call, argparse.SUPPRESS, "allow_after"):
+        level.add_argument(
+            "--allow",
+            dest=allow,
+            type=Path,
+            action="append",
+            default=[],
+            metavar="DIR",
+            help="a folder to read and write in; may be repeated (default: the project or working folder)",
+        )
+        level.add_argument(
+            "--store",
+            type=Path,
+            default=unset,
+            metavar="DIR",
+            help="where models are kept (default: the user's data folder)",
+        )
+        level.add_argument(
+            "--memory",
+            type=_size,
+            default=unset,
+            metavar="SIZE",
+            help="the memory budget, such as 512MB (default: half of what is available)",
+        )
+        level.add_argument(
+            "--cluster",
+            default=unset,
+            metavar="ADDRESS",
+            help="a Dask scheduler, for folders of Parquet parts",
+        )
+    return parser
+
+
+def _size(text: str) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmgt]?)i?b?", text.lower())
+    if not match or (size := int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))) < _SMALLEST_MEMORY:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a size of 1MB or more, such as 512MB or 4GB")
+    return size
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) < 2**16):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a port from 1 to 65535")
+    return int(text)
+
+
+def _available_memory() -> int:
+    import psutil
+
+    # In a container, the machine's free memory is not the process's to use.
+    container = Path("/sys/fs/cgroup/memory.max")
+    cap = container.read_text().strip() if container.is_file() else ""
+    return min(psutil.virtual_memory().available, int(cap) if cap.isdecimal() else 2**62)
+
+
+def _serve(options: argparse.Namespace, workspace: "Workspace") -> int:
+    import anyio
+
+    from pca_server.protocol.server import build_server, serve_stdio
+
+    server = build_server(workspace)
+    if options.http is None:
+        if sys.platform == "win32":
+            # On Windows, loading a native library can hang behind the pending read of standard input.
+            for module in (
+                "scipy.linalg",
+                "scipy.sparse",
+                "scipy.special",
+                "scipy.io",
+                "fastexcel",
+                "vl_convert",
+                "charset_normalizer",
+                "h5py",
+            ):
+                if importlib.util.find_spec(module):
+                    importlib.import_module(module)
+        anyio.run(serve_stdio, server)
+        return 0
+    from pca_server.protocol.http import serve_http
+
+    if not (token := os.environ.get("PCA_MCP_TOKEN", "").strip()):
+        token = secrets.token_urlsafe(32)
+        print(f"Bearer token: {token}", file=sys.stderr, flush=True)
+    serve_http(server, options.host or "127.0.0.1", options.http, token)
+    return 0
+
+
+def _call(tool: str, text: str, workspace: "Workspace") -> int:
+    from pca_server.calls.dispatch import ToolError, run_tool
+    from pca_server.calls.supervision import Call
+    from pca_server.tools.tool import Picture
+
+    try:
+        arguments: Any = json.loads(sys.stdin.buffer.read() if text == "-" else text)
+    except (ValueError, RecursionError) as error:
+        arguments = error
+    if not isinstance(arguments, dict):
+        print(
+            f"invalid_argument: the arguments must be one JSON object ({str(arguments)[:100]}).",
+            file=sys.stderr,
+        )
+        return 1
+    call = Call(workspace.budget, _progress_bar() if sys.stderr.isatty() else None)
+    try:
+        result = run_tool(tool, arguments, workspace, call)
+    except ToolError as error:
+        print(_clear_line() + str(error), file=sys.stderr)
+        return 1
+    finally:
+        # After an interrupt, this stops the helper threads too.
+        call.cancelled.set()
+    print(_clear_line(), end="", file=sys.stderr, flush=True)
+    print(json.dumps({"text": result.text} if isinstance(result, Picture) else result.as_json()))
+    return 0
+
+
+def _clear_line() -> str:
+    return f"\r{'':{_BAR_WIDTH + 32}}\r" if sys.stderr.isatty() else ""
+
+
+def _progress_bar() -> Callable[[str, float | None], None]:
+    drawn = 0.0
+
+    def draw(stage: str, fraction: float | None) -> None:
+        nonlocal drawn
+        if (now := time.monotonic()) - drawn > _BAR_SECONDS:
+            drawn = now
+            bar = " " * (int(now * 10) % _BAR_WIDTH) + "#" if fraction is None else "#" * int(fraction * _BAR_WIDTH)
+            amount = "" if fraction is None else f"{fraction:.0%}"
+            print(f"\r[{bar:{_BAR_WIDTH}}] {amount:>4} {stage:24}", end="", file=sys.stderr, flush=True)
+
+    return draw

@@ -1,0 +1,151 @@
+"""What a figure draws from: the model, and a bounded set of rows that keeps the extreme ones."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pca_core.arrays import Array
+from pca_core.checks.gaps import tied_groups
+from pca_core.diagnosis.limits import fitted_q_limit, t2_limit
+from pca_core.interpretation.bands import Ordering, column_ordering
+from pca_core.interpretation.extremes import Extremes
+from pca_core.model import Model
+from pca_core.phrases import component_names, percent
+from pca_core.projection import Projection, fitted_rows, projection_height
+from pca_core.runtime.rows import Block, sample_positions
+from pca_server.analysis import Analysis
+from pca_server.tables.roles import column_numbers, column_text, is_class_code, level_codes
+from pca_server.tables.selection import find_column
+from pca_server.tables.table import Chunk
+
+_SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS = 2000, 500, 10_000_000
+_EXTREME_ROWS = 20
+_OFFERED_COLOURINGS = 4
+OFFERED_COMPONENTS = 5
+
+
+@dataclass(frozen=True)
+class Colouring:
+    name: str
+    # A number for each point; or its place among `levels`, −1 for none.
+    values: Array
+    levels: list[str] | None
+
+
+@dataclass(frozen=True)
+class Points:
+    names: list[str]
+    positions: Array
+    scores: Array
+    t2: Array
+    q: Array
+    weights: Array
+    # False for the extremes that were added to the sample, which must not bias a group's ellipse.
+    sampled: Array
+    t2_limit: float | None
+    q_limit: float | None
+    # The one that was asked for comes first.
+    colourings: list[Colouring]
+
+
+class Scene:
+    def __init__(
+        self,
+        model_id: str,
+        model: Model,
+        analysis: Callable[[], Analysis],
+        components: Sequence[int],
+        color_by: str | None,
+    ) -> None:
+        """The table is opened only if a figure shows rows."""
+        self.model, self._model_id, self._open, self._color_by = model, model_id, analysis, color_by
+        self.offered = sorted({*range(1, min(model.n_components, OFFERED_COMPONENTS) + 1), *components})
+        self.has_rows = model.options.input_kind == "rows"
+
+    @cached_property
+    def ordering(self) -> Ordering | None:
+        return column_ordering(self.model)
+
+    @cached_property
+    def points(self) -> Points:
+        analysis = self._open()
+        analysis.require_rows("this plot")
+        key = "points", self._model_id, tuple(self.offered), self._color_by
+        return analysis.rows.remember(key, lambda: _gather(analysis, self.offered, self._color_by))
+
+    def axis_title(self, component: int) -> str:
+        return f"PC{component} ({percent(self.model.explained_variance_ratio[component - 1])} of total variance)"
+
+    def sample_note(self) -> list[str]:
+        points = self.points
+        if len(points.names) == self.model.n_rows:
+            return []
+        return [
+            f"A random {int(points.sampled.sum()):,} of {self.model.n_rows:,} rows, and the {int((~points.sampled).sum())} most extreme."
+        ]
+
+    def cautions(self, components: Sequence[int]) -> list[str]:
+        notes = [] if self.model.solver.converged else ["Not converged: these axes are approximate."]
+        for group in tied_groups(self.model.ties):
+            if set(group) & set(components):
+                whole = len(components) > 1 and set(group) == set(components)
+                effect = (
+                    "the plane holds, but the axes' directions within it are arbitrary"
+                    if whole
+                    else "another sample could give another picture"
+                )
+                notes.append(f"{component_names(group)} are tied (spectral gap too small): {effect}.")
+        return notes
+
+
+def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None) -> Points:
+    table, model = analysis.table, analysis.model
+    asked = [] if color_by is None else [find_column(table, color_by, "color_by")]
+    shape = analysis.rows.shape
+    count = int(np.clip(_SAMPLE_CELLS * shape.n_rows // max(shape.stored_cells, 1), _FEWEST_SAMPLE_ROWS, _SAMPLE_ROWS))
+    sample = sample_positions(table.n_rows, count * table.n_rows // model.n_rows)
+    positions = sample if len(sample) == table.n_rows else np.union1d(sample, _extreme_positions(analysis, components))
+    chunk = table.take(positions)
+    projected = analysis.project(chunk, model)
+    rows, cells = projected.rows, projected.cells
+    supplementary = np.setdiff1d(analysis.roles.measurements, analysis.selection.columns)[:_OFFERED_COLOURINGS].tolist()
+    offered = list(dict.fromkeys(asked + analysis.roles.categories + supplementary))[:_OFFERED_COLOURINGS]
+    q_limit = fitted_q_limit(model, analysis.rows)
+    return Points(
+        analysis.names_in(cells).to_list(),
+        cells.row_positions(),
+        rows.scores,
+        rows.t2,
+        rows.q,
+        rows.block.row_weights(),
+        np.isin(cells.row_positions(), sample),
+        t2_limit(model, model.n_components, new_rows=False),
+        q_limit if q_limit > 0 else None,
+        [_colouring(analysis, cells, column) for column in offered],
+    )
+
+
+def _extreme_positions(analysis: Analysis, components: Sequence[int]) -> Array:
+    model, shown = analysis.model, np.array(components) - 1
+
+    def work(blocks: Iterable[Block]) -> Extremes:
+        extremes = Extremes(_EXTREME_ROWS, len(shown) + 2)
+        for block in blocks:
+            rows = Projection(model, block, model.n_components)
+            extremes.observe(np.column_stack([np.abs(rows.scores[:, shown]), rows.t2, rows.q]), block.row_positions())
+        return extremes
+
+    return (
+        fitted_rows(model, analysis.rows)
+        .reduce(work, Extremes.merge, projection_height(analysis.rows, model))
+        .positions.ravel()
+    )
+
+
+def _colouring(analysis: Analysis, cells: Chunk, column: int) -> Colouring:
+    table = analysis.table
+    if not table.is_text[column] and not is_class_code(column_text(table, cells, column)):
+        return Colouring(table.names[column], column_numbers(table, cells, column).astype(np.float64), None)
+    return Colouring(table.names[column], *level_codes(column_text(table, cells, column)))

@@ -1,0 +1,1 @@
+"""MCP itself: the handlers, the guidance for assistants, and the HTTP transport."""

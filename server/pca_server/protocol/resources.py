@@ -1,0 +1,58 @@
+"""Stored models as MCP resources."""
+
+from typing import Any
+
+import mcp_types as types
+from mcp import MCPError
+from mcp.server.apps import APP_MIME_TYPE
+
+from pca_server.tools.models import stored_model
+from pca_server.tools.reports.budget import shown, variance_fields, warning_reports
+from pca_server.workspace import Workspace
+
+MODEL_URI, VIEW_URI = "pca://models/", "ui://pca-mcp/view.html"
+_PAGE, _LISTED, _INLINE_NUMBERS = 100, 50, 300
+
+
+def list_resources(workspace: Workspace, cursor: str | None) -> types.ListResourcesResult:
+    if cursor and not (cursor.isascii() and cursor.isdecimal() and len(cursor) < 10):
+        raise MCPError(types.INVALID_PARAMS, "Invalid cursor. Use the one from the previous page.")
+    start, headings = int(cursor or 0), workspace.store.headings()[0]
+    resources = [
+        types.Resource(
+            uri=MODEL_URI + heading.model_id,
+            name=heading.name or heading.model_id,
+            description=f"PCA of {stored_model(heading).source}: {heading.n_rows:,} × {heading.n_columns:,}",
+            mime_type="application/json",
+        )
+        for heading in headings[start : start + _PAGE]
+    ]
+    if not start:
+        resources.append(
+            types.Resource(
+                uri=VIEW_URI,
+                name="view",
+                description="The interactive view of pca_plot.",
+                mime_type=APP_MIME_TYPE,
+            )
+        )
+    return types.ListResourcesResult(
+        resources=resources, next_cursor=str(start + _PAGE) if start + _PAGE < len(headings) else None
+    )
+
+
+def model_resource(workspace: Workspace, uri: str) -> dict[str, Any]:
+    record = workspace.store.load(uri.removeprefix(MODEL_URI) if uri.startswith(MODEL_URI) else f" {uri}")
+    model = record.model
+    axes = (
+        {"columns": shown(model.fitted_names), "components": model.axes.tolist()}
+        if model.axes.size <= _INLINE_NUMBERS
+        else {}
+    )
+    return {
+        **stored_model(record.heading).as_json(),
+        "options": {name: value for name, value in vars(model.options).items() if value is not None},
+        **variance_fields(model, _LISTED),
+        **axes,
+        "warnings": [notice.as_json() for notice in warning_reports(model.warnings)],
+    }

@@ -1,0 +1,1 @@
+"""Stored models: what one holds, its file format, and the folder that servers share."""

@@ -1,0 +1,1 @@
+"""One module a tool: its description, annotations and handler together."""

@@ -1,0 +1,17 @@
+"""The tools, in the order of a typical analysis."""
+
+from typing import Any
+
+from pca_server.tools import delete, describe, diagnose, fit, models, plot, transform
+from pca_server.tools.tool import Tool
+
+_ALL: list[Tool[Any]] = [
+    fit.TOOL,
+    diagnose.TOOL,
+    describe.TOOL,
+    plot.TOOL,
+    transform.TOOL,
+    models.TOOL,
+    delete.TOOL,
+]
+TOOLS = {tool.name: tool for tool in _ALL}

@@ -1,0 +1,31 @@
+"""What a tool is, apart from any transport."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pca_schemas.base import Arguments, Result
+from pca_server.workspace import Workspace
+
+Given = TypeVar("Given", bound=Arguments)
+
+
+@dataclass(frozen=True)
+class Picture:
+    png: bytes
+    text: str
+    # The interactive view's data, made only for a host that can show it.
+    view: dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Tool(Generic[Given]):
+    name: str
+    title: str
+    description: str
+    arguments: type[Given]
+    # None for a tool that returns a picture.
+    result: type[Result] | None
+    run: Callable[[Given, Workspace], Result | Picture]
+    read_only: bool = False
+    destructive: bool = False

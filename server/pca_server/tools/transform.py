@@ -1,0 +1,223 @@
+"""pca_transform: rows to scores and back, as a monitor of new rows and as an exporter."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from pca_core.arrays import Array, dense
+from pca_core.checks.fit_notices import repeated_notices
+from pca_core.diagnosis.limits import t2_limit
+from pca_core.diagnosis.outliers import OutlierWatch
+from pca_core.errors import PcaError
+from pca_core.model import Model
+from pca_core.notices import Notice
+from pca_core.phrases import NumberedNames, count_of
+from pca_core.preparation.missing import gaps_in_rows, refuse_infinite
+from pca_core.projection import Projection, needed_columns, project_new, require_centre
+from pca_schemas.table import Reading
+from pca_schemas.transform import TransformArguments, TransformResult
+from pca_server.analysis import Analysis
+from pca_server.store.record import Record
+from pca_server.tables.loading import Origin
+from pca_server.tables.roles import assign_roles, label_heading, row_names
+from pca_server.tables.selection import match_columns, score_columns
+from pca_server.tables.suspects import suspect_cells
+from pca_server.tables.table import Chunk, Table
+from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
+from pca_server.tools.reports.transform import Piece, Transformed, transform_result
+from pca_server.tools.tool import Tool
+from pca_server.workspace import Workspace
+
+_PAGE_ROWS, _PREVIEW_ROWS, _PAGE_NUMBERS = 200, 5, 4000
+_LISTED_OUTLIERS = 20
+
+
+@dataclass
+class _Source:
+    """Rows to transform, with all that is known of them before the pass."""
+
+    table: Table
+    label: int | None
+    n_rows: int
+    n_components: int
+    pieces: Iterator[Piece]
+    notices: list[Notice] = field(default_factory=list)
+
+
+def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
+    record = workspace.store.load(arguments.model_id)
+    model, mode = record.model, arguments.mode
+    if (count := arguments.n_components or model.n_components) > model.n_components:
+        raise PcaError(
+            "invalid_argument",
+            f"n_components is {count:,}, and the model has {model.n_components}. Ask for fewer, or fit again with more.",
+        )
+    origin = _origin(arguments, record, workspace) if arguments.has_table else None
+    destination = workspace.destination(
+        arguments.output_path, arguments.overwrite, TABLE_SUFFIXES, [record.origin, *filter(None, [origin])]
+    )
+    if mode == "inverse":
+        source = _scores_in(arguments, model, origin, workspace)
+    else:
+        source = (
+            _rows_in(arguments, record, origin, workspace, count)
+            if origin
+            else _fitted_rows(arguments, record, workspace, count)
+        )
+    count, gives_rows = source.n_components, mode in ("reconstruct", "inverse")
+
+    q_limit = float(record.q_limits[count - 1])
+    watch = OutlierWatch(
+        t2_limit(model, count, new_rows=True), None if np.isnan(q_limit) else q_limit, _LISTED_OUTLIERS
+    )
+    names = model.fitted_names if gives_rows else [f"PC{number}" for number in range(1, count + 1)]
+    limit = arguments.limit if arguments.limit is not None else _PREVIEW_ROWS if destination else _PAGE_ROWS
+    done = Transformed(
+        source.n_rows,
+        range(arguments.offset, arguments.offset + min(limit, _PAGE_NUMBERS // len(names))),
+        watch,
+    )
+    blocks = map(done.observe, source.pieces)
+    if destination:
+        output = Output(
+            label_heading(source.table, source.label),
+            names if gives_rows else [*names, "t2", "q"],
+            source.n_rows,
+            _labelled(blocks, gives_rows),
+            len(names),
+        )
+        with destination.writing() as path:
+            write_table(output, path, destination.suffix)
+    else:
+        for _ in blocks:
+            pass
+
+    notices = [*repeated_notices(model, None if count == model.n_components else count), *source.notices]
+    notices += _missing_cells(done) + list(filter(None, [watch.drift() if origin else None]))
+    return transform_result(
+        arguments,
+        model,
+        count,
+        done,
+        notices,
+        (source.table, source.label),
+        destination.path if destination else None,
+    )
+
+
+def _origin(arguments: TransformArguments, record: Record, workspace: Workspace) -> Origin:
+    """What meant "missing" in the fitted table means it in a new one."""
+    origin, inherited = workspace.loader.locate(arguments), record.origin.read.missing_values
+    if origin.read.missing_values is not None or inherited is None or arguments.mode == "inverse":
+        return origin
+    return replace(origin, read=Reading(**{**origin.read.model_dump(), "missing_values": inherited}))
+
+
+def _piece(rows: Projection, names: Callable[[], pl.Series], mode: str, incomplete: int = 0) -> Piece:
+    values = rows.scores
+    if mode == "whiten":
+        values = values / np.sqrt(rows.model.spectrum[: rows.n_components])
+    elif mode == "reconstruct":
+        values = rows.model.reconstruct(values)
+    # Read here, so that they are computed on this thread while the block is in cache.
+    if np.isinf(rows.t2).any() or np.isinf(rows.q).any() or np.isinf(rows.squared_distance).any():
+        raise PcaError(
+            "out_of_range",
+            "Some rows are so far from the model that their distances overflow. Check their units.",
+        )
+    return Piece(names, values, rows, incomplete)
+
+
+def _fitted_rows(arguments: TransformArguments, record: Record, workspace: Workspace, count: int) -> _Source:
+    analysis = Analysis.of(record, workspace)
+    analysis.require_rows("pca_transform without a table")
+    pieces = analysis.map_fitted(
+        lambda part: _piece(part.rows, lambda: analysis.names_in(part.cells), arguments.mode), None, count
+    )
+    return _Source(analysis.table, analysis.selection.label, record.model.n_rows, count, pieces)
+
+
+def _rows_in(
+    arguments: TransformArguments, record: Record, origin: Origin, workspace: Workspace, count: int
+) -> _Source:
+    model = record.model
+    require_centre(model, arguments.centered)
+    given, needed = model.pipeline.column_names, needed_columns(model)
+    table = workspace.loader.load(origin, [given[column] for column in needed] if record.has_names else ())
+    roles = assign_roles(table)
+    columns = match_columns(table, roles, given, needed, record.has_names)
+    label = table.index.find(record.label_column) if record.label_column and record.has_names else None
+    label = roles.label if label is None or label in columns else label
+    slots = table.slots(columns)
+
+    def work(chunk: Chunk) -> Piece:
+        block = chunk.block(slots, None)
+        incomplete = int(np.count_nonzero(gaps_in_rows(block)))
+        return _piece(
+            project_new(model, block, count),
+            lambda: row_names(table, chunk, label),
+            arguments.mode,
+            incomplete,
+        )
+
+    notices = suspect_cells(table, columns, origin.read.missing_values is not None)
+    return _Source(table, label, table.n_rows, count, table.map_pieces(work), notices)
+
+
+def _scores_in(arguments: TransformArguments, model: Model, origin: Origin | None, workspace: Workspace) -> _Source:
+    if origin is None:
+        raise PcaError(
+            "invalid_argument",
+            "mode='inverse' needs a table of scores. For the fitted rows, use mode='reconstruct'.",
+        )
+    table = workspace.loader.load(origin)
+    roles = assign_roles(table)
+    slots = table.slots(score_columns(table, roles, model.n_components, arguments.n_components))
+
+    def work(chunk: Chunk) -> Piece:
+        block = chunk.block(slots, None)
+        refuse_infinite(block, NumberedNames(len(slots)))
+        rows = model.reconstruct(dense(block.values).astype(np.float64))
+        return Piece(
+            lambda: row_names(table, chunk, roles.label),
+            rows,
+            None,
+            int(np.count_nonzero(gaps_in_rows(block))),
+        )
+
+    return _Source(table, roles.label, table.n_rows, len(slots), table.map_pieces(work))
+
+
+def _labelled(pieces: Iterator[Piece], gives_rows: bool) -> Iterator[tuple[pl.Series, Array]]:
+    for piece in pieces:
+        rows = piece.rows
+        yield (
+            piece.names(),
+            piece.values if gives_rows or rows is None else np.column_stack([piece.values, rows.t2, rows.q]),
+        )
+
+
+def _missing_cells(done: Transformed) -> list[Notice]:
+    sentences = []
+    if projected := done.incomplete - done.empty:
+        sentences.append(
+            f"Cells were missing in {count_of(projected, 'row')}, which were projected from the cells that they have."
+        )
+    if done.empty:
+        sentences.append(f"The result is null for {count_of(done.empty, 'row')} with too few values.")
+    return [Notice("missing_values", "warning", " ".join(sentences))] if sentences else []
+
+
+TOOL = Tool(
+    "pca_transform",
+    "Apply a PCA",
+    "Apply a model to rows: get or save scores (reduce dimensions), or check new rows for anomalies. With no table it "
+    "uses the fitted rows; new rows come as path, text or data, with columns matched by name. Returns each row's "
+    "scores, T2 and Q with their 95% limits, and the outliers, worst first, with the columns responsible. Chance alone "
+    "flags up to 10% of normal rows. For a large table, use output_path.",
+    TransformArguments,
+    TransformResult,
+    run,
+)
