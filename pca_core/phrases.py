@@ -42,6 +42,11 @@ def component_names(components: Sequence[int]) -> str:
     return listing([f"PC{number}" for number in components], 8)
 
 
+def tie_phrase(group: Sequence[int]) -> str:
+    """In a long chain of ties, the two ends may well differ."""
+    return f"{component_names(group)} are {'tied' if len(group) == 2 else 'each tied with the next'}"
+
+
 def byte_size(size: float) -> str:
     return f"{size / 2**30:,.1f} GB" if size >= 2**30 else f"{size / 2**20:,.0f} MB"
 

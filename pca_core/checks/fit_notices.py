@@ -9,7 +9,7 @@ from pca_core.arrays import largest
 from pca_core.checks.gaps import Gaps, SampleScores, judge_gaps, structure_count, tied_groups
 from pca_core.model import Model
 from pca_core.notices import Notice, merge_notices
-from pca_core.phrases import component_names, count_of, listing, percent, quoted
+from pca_core.phrases import component_names, count_of, percent, quoted, tie_phrase
 
 
 def with_notices(with_next: Model, count: int, sample_scores: SampleScores | None, earlier: list[Notice]) -> Model:
@@ -53,11 +53,14 @@ def gap_notice(model: Model, count: int, matter: int) -> Notice | None:
     groups = tied_groups(ties)
     shares = model.spectrum / model.total_variance
     named = [
-        f"{component_names(group)} ({percent(shares[group[0] - 1])} {'to' if len(group) > 2 else 'and'} "
+        f"{tie_phrase(group)} ({percent(shares[group[0] - 1])} {'to' if len(group) > 2 else 'and'} "
         f"{percent(shares[group[-1] - 1])})"
-        for group in groups
+        for group in groups[:3]
     ]
-    message = f"The sample cannot tell apart {listing(named, 3)}: each such axis is arbitrary alone, so read them only together."
+    message = (
+        f"{'; '.join(named)}{', among others' if len(groups) > 3 else ''}: the sample cannot tell tied axes apart, "
+        "so read them together and not one by one."
+    )
     if structure_count(model, count) == 0 and len(model.fitted) > 2 and ties[0] <= 2:
         message = f"No component stands clearly above the rest, as with noise. {message}"
     fix = {}

@@ -44,6 +44,9 @@ def impute(table: Array, weights: Array, max_steps: int | None) -> Imputation:
 
     rank = _choose_rank(standard, missing, weights)
     completion = _Completion(standard, missing, weights)
+    # Started cold, a spare component can absorb the mean fills and hold them there. So ranks are climbed.
+    for lower in [lower for lower in (1, 2, 4, 8, 16) if lower < rank]:
+        completion.run(lower, _TRIAL_TOLERANCE, min(max_steps or _TRIAL_STEPS, _TRIAL_STEPS))
     steps, converged = completion.run(rank, _TOLERANCE, max_steps or _DEFAULT_STEPS) if rank else (0, True)
     columns = completion.cells % table.shape[1]
     values = (completion.fills * sd[columns] + mean[columns]) * reach[columns] + middle[columns]

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from pca_schemas.base import Arguments, Count, Offset, Result
+from pca_schemas.base import Arguments, Count, Fraction, Notice, Offset, Result, Statistic, Variance
 
 
 class ModelsArguments(Arguments):
@@ -19,6 +19,18 @@ class StoredModel(Result):
     n_components: int
     scale: str
     created: str
+
+
+class ModelResource(StoredModel):
+    """A stored model as an MCP resource. The axes are there up to 300 numbers."""
+
+    options: dict[str, str | int | float]
+    explained_variance: list[Variance]
+    total_variance: Variance
+    explained_variance_ratio: list[Fraction]
+    warnings: list[Notice]
+    columns: list[str] | None = None
+    components: list[list[Statistic]] | None = None
 
 
 class ModelsResult(Result):

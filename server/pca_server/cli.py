@@ -156,8 +156,8 @@ def _serve(options: argparse.Namespace, workspace: "Workspace") -> int:
 
 
 def _call(tool: str, text: str, workspace: "Workspace") -> int:
-    from pca_server.calls.dispatch import ToolError, run_tool
-    from pca_server.calls.supervision import Call
+    from pca_server.supervision import Call
+    from pca_server.tools.dispatch import ToolError, run_tool
     from pca_server.tools.tool import Picture
 
     try:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pca_core.errors import PcaError
 from pca_core.phrases import clip, listing
-from pca_server.calls.supervision import MemoryBudget
 from pca_server.files.atomic import atomic_file
 from pca_server.files.folders import Folders, would_read
 from pca_server.store.store import Store
+from pca_server.supervision import MemoryBudget
 from pca_server.tables.cache import TableCache
 from pca_server.tables.cluster import Cluster
 from pca_server.tables.loading import Loader, Origin

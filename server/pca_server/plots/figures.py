@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from pca_core.arrays import largest
-from pca_core.checks.gaps import structure_count, tied_groups
-from pca_core.phrases import clip, component_names, count_of, listing, percent, quoted
+from pca_core.checks.gaps import tied_groups
+from pca_core.phrases import clip, component_names, count_of, listing, percent, quoted, tie_phrase
 from pca_schemas.plot import PlotKind
 from pca_server.plots.rows import outlier_excess, outliers_chart, scores_chart
 from pca_server.plots.scene import Colouring, Scene
 from pca_server.plots.scree import scree_chart
 from pca_server.plots.style import CONFIG, Spec, side_by_side
 from pca_server.plots.variables import circle_chart, loadings_chart
-from pca_server.tools.reports.sentences import axis_sentence, fractions_phrase
+from pca_server.reports.sentences import axis_sentence, fractions_phrase
 
 _WIDTH, _PANEL = 540, 340
 
@@ -70,10 +70,9 @@ def reading(scene: Scene, kind: PlotKind, components: Sequence[int], colouring: 
         sentences.append(
             f"{fractions_phrase(model, 5)} of the total variance; the {model.n_components:,} kept explain {kept}."
         )
-        sentences += [f"{component_names(group)} are tied." for group in tied_groups(model.ties)[:3] if kind == "scree"]
+        sentences += [f"{tie_phrase(group)}." for group in tied_groups(model.ties)[:3] if kind == "scree"]
     if kind not in ("scree", "outliers"):
-        noise = model.n_rows >= 20 and 1 in model.ties and not structure_count(model, len(model.spectrum), strict=False)
-        sentences += [axis_sentence(model, component, scene.ordering, 0 if noise else None) for component in components]
+        sentences += [axis_sentence(model, j, scene.ordering, scene.real_components) for j in components]
     if kind == "outliers":
         sentences += [*_outliers(scene), *scene.sample_note()]
     elif shows_rows(scene, kind):

@@ -162,7 +162,7 @@ class Labeller:
             ),
             *(
                 layer(style, frame.position(text={"field": "text"}), **words)
-                for style in [halo] * (len(self._marks) > 300) + [mark]
+                for style in [halo] * (len(self._marks) > 400) + [mark]
             ),
         ]
 

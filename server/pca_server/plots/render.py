@@ -5,7 +5,7 @@ import threading
 from pca_server.plots.style import Spec
 
 # With base64 and the interactive view beside it, this stays under the 1 MB that hosts accept.
-_MOST_PNG_BYTES = 400_000
+_MOST_PNG_BYTES = 450_000
 _renderer = threading.Lock()
 
 

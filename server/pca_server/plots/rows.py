@@ -54,6 +54,9 @@ def scores_chart(
     arrows = strongest_in_plane(scene, plane, scene.model.loadings, _BIPLOT_ARROWS) if biplot else np.empty(0, np.intp)
     tips = scene.model.loadings[np.ix_(np.array(plane) - 1, arrows)].T
     if biplot:
+        # An arrow too short to see would only add its label to the crowd.
+        visible = np.hypot(*tips.T) >= 0.12 * np.hypot(*tips.T).max()
+        arrows, tips = arrows[visible], tips[visible]
         stretch = 0.85 * np.quantile(np.hypot(x, y), 0.98) / np.hypot(*tips.T).max()
         tips = tips * stretch
         notes.append(
@@ -78,7 +81,7 @@ def scores_chart(
         names = [scene.model.fitted_names[column] for column in arrows]
         layers += [
             *arrow_layers(frame, tips, names, colour),
-            *labeller.place(*tips.T, names, colour, outwards=True, bold=True),
+            *labeller.place(tips[:, 0], tips[:, 1], names, colour, outwards=True, bold=True),
         ]
     if rings:
         notes.append("Ellipses cover 95% of each group's rows, if normal; they are not confidence regions.")
@@ -103,7 +106,7 @@ def outliers_chart(scene: Scene, colouring: Colouring | None, width: float) -> S
     t2_lines, q_lines = ([limit] if limit else [] for limit in (points.t2_limit, points.q_limit))
     t2_top, q_top = max([points.t2.max(), *t2_lines]), max([points.q.max(), *q_lines])
     if points.q.any():
-        roots = bool(limits) and max(outlier_excess(points)) > 5
+        roots = bool(outlier_excess(points).max() > 5)
         room = 1.25 if roots else 1.12
         frame = Frame(
             (0, room * t2_top),
@@ -181,6 +184,10 @@ def _dots(
         "q": "Q",
     }
     encoding, transform = frame.position(), []
+    if not points.sampled.all():
+        # A lone extreme row must not vanish at the size that suits the crowd.
+        columns["extreme"] = (~points.sampled).astype(int).tolist()
+        encoding["size"] = {"condition": {"test": "datum.extreme", "value": 26}, "value": size}
     if colouring and colouring.levels is None:
         columns["value"], hover["value"] = colouring.values, "Colour"
         scale = {"scheme": {"name": "viridis", "extent": [0, 0.92]}}

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from pca_core.arrays import Array
 from pca_core.checks.gaps import tied_groups
 from pca_core.diagnosis.limits import fitted_q_limit, t2_limit
+from pca_core.errors import PcaError
 from pca_core.interpretation.bands import Ordering, column_ordering
 from pca_core.interpretation.extremes import Extremes
 from pca_core.model import Model
-from pca_core.phrases import component_names, percent
+from pca_core.phrases import percent, tie_phrase
 from pca_core.projection import Projection, fitted_rows, projection_height
 from pca_core.runtime.rows import Block, sample_positions
 from pca_server.analysis import Analysis
@@ -59,14 +60,24 @@ class Scene:
         components: Sequence[int],
         color_by: str | None,
     ) -> None:
-        """The table is opened only if a figure shows rows."""
-        self.model, self._model_id, self._open, self._color_by = model, model_id, analysis, color_by
+        """The table is opened when it is first needed."""
+        self.model, self._model_id, self._open, self._color_by = model, model_id, cache(analysis), color_by
         self.offered = sorted({*range(1, min(model.n_components, OFFERED_COMPONENTS) + 1), *components})
         self.has_rows = model.options.input_kind == "rows"
 
     @cached_property
     def ordering(self) -> Ordering | None:
         return column_ordering(self.model)
+
+    @cached_property
+    def real_components(self) -> int | None:
+        """None where the source is gone: the figures of the variables do not need it."""
+        try:
+            return self._open().real_components
+        except PcaError as error:
+            if error.code not in ("source_changed", "path_not_allowed"):
+                raise
+            return None
 
     @cached_property
     def points(self) -> Points:
@@ -96,7 +107,7 @@ class Scene:
                     if whole
                     else "another sample could give another picture"
                 )
-                notes.append(f"{component_names(group)} are tied (spectral gap too small): {effect}.")
+                notes.append(f"{tie_phrase(group)} (spectral gap too small): {effect}.")
         return notes
 
 

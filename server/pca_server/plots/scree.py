@@ -22,6 +22,7 @@ def scree_chart(scene: Scene, width: float, height: float) -> Spec:
     position["x"]["axis"] |= {
         "format": "d",
         "tickMinStep": 1,
+        "tickCount": min(len(numbers), 20) if len(numbers) <= 20 else 8,
         **({"values": numbers.tolist()} if len(numbers) <= 20 else {}),
     }
     position["y"]["axis"] |= {"format": ".3~%", "grid": True, "gridColor": "#EEF0F2"}
@@ -34,7 +35,7 @@ def scree_chart(scene: Scene, width: float, height: float) -> Spec:
     step = width / (len(fractions) + 0.2)
     layers = [
         layer(
-            {"type": "bar", "width": min(0.76 * step, 70)},
+            {"type": "bar", "width": min(0.86 * step, 70)},
             {**hover, "color": colour},
             x=numbers,
             y=fractions,
@@ -64,16 +65,13 @@ def scree_chart(scene: Scene, width: float, height: float) -> Spec:
         )
 
     if step > 30:
+        # The line starts on top of the first bar, so that bar's figure goes inside it.
+        inside = int(fractions[0] / top * height > 24)
         layers.append(
-            words(
-                numbers,
-                fractions,
-                texts["share"],
-                dy={"expr": "datum.x == 1 ? -7 : -3"},
-                dx={"expr": "datum.x == 1 ? -6 : 0"},
-            )
+            words(numbers[:inside], fractions[:inside], texts["share"][:inside], dy=17, color="white", fontSize=9.5)
         )
-    notes = ["Bars: each component. Line: cumulative."]
+        layers.append(words(numbers[inside:], fractions[inside:], texts["share"][inside:], dy=-3))
+    notes = ["Line: cumulative."]
     if kept < len(fractions):
         layers.append(
             layer({"type": "rule", "color": MUTED, "strokeDash": [4, 3]}, {"x": position["x"]}, x=[kept + 0.5])
@@ -93,5 +91,5 @@ def scree_chart(scene: Scene, width: float, height: float) -> Spec:
         )
         wide = (last - first + 1) * step > 26
         layers.append(words(((first + last) / 2)[wide], level[wide], ["tied"] * int(wide.sum()), dy=-3, color=CAUTION))
-        notes.append("Tied components cannot be told apart.")
+        notes.append("Tied: too close to the next to be told apart.")
     return frame.panel(heading("Scree", [*notes, *scene.cautions(())], width), layers)

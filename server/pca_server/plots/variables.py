@@ -45,7 +45,8 @@ def circle_chart(scene: Scene, plane: Sequence[int], side: float) -> Spec:
         y=np.sin(angles),
         step=range(len(angles)),
     )
-    labels = Labeller(frame, arrow_marks(frame, tips)).place(*tips.T, names, outwards=True)
+    marks = np.vstack([arrow_marks(frame, tips), frame.pixels(np.cos(angles[::2]), np.sin(angles[::2]))])
+    labels = Labeller(frame, marks).place(tips[:, 0], tips[:, 1], names, outwards=True)
     notes = [f"The {len(columns)} most telling of {len(model.fitted):,} variables."] * (
         len(columns) < len(model.fitted)
     )
@@ -158,7 +159,7 @@ def _line(scene: Scene, component: int, width: float) -> Spec:
     kept = np.unique([stretch[pick(y[stretch])] for stretch in stretches for pick in (np.argmin, np.argmax)])
     frame = Frame((x[0], x[-1]), padded(y, 0.16), width, 170, "Column", "Loading")
     position = frame.position(tooltip=tooltip(name="Variable", y="Loading"))
-    position["x"]["axis"]["format"] = "~g"
+    position["x"]["axis"]["format"] = ".8~g"
     line = layer(
         {"type": "line", "color": BLUE, "strokeWidth": 1.2, "clip": True},
         position,

@@ -6,8 +6,9 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server.apps import APP_MIME_TYPE
 
+from pca_schemas.models import ModelResource
+from pca_server.reports.budget import shown, variance_fields, warning_reports
 from pca_server.tools.models import stored_model
-from pca_server.tools.reports.budget import shown, variance_fields, warning_reports
 from pca_server.workspace import Workspace
 
 MODEL_URI, VIEW_URI = "pca://models/", "ui://pca-mcp/view.html"
@@ -44,15 +45,12 @@ def list_resources(workspace: Workspace, cursor: str | None) -> types.ListResour
 def model_resource(workspace: Workspace, uri: str) -> dict[str, Any]:
     record = workspace.store.load(uri.removeprefix(MODEL_URI) if uri.startswith(MODEL_URI) else f" {uri}")
     model = record.model
-    axes = (
-        {"columns": shown(model.fitted_names), "components": model.axes.tolist()}
-        if model.axes.size <= _INLINE_NUMBERS
-        else {}
-    )
-    return {
+    with_axes = model.axes.size <= _INLINE_NUMBERS
+    return ModelResource(
         **stored_model(record.heading).as_json(),
-        "options": {name: value for name, value in vars(model.options).items() if value is not None},
+        options={name: value for name, value in vars(model.options).items() if value is not None},
         **variance_fields(model, _LISTED),
-        **axes,
-        "warnings": [notice.as_json() for notice in warning_reports(model.warnings)],
-    }
+        warnings=warning_reports(model.warnings),
+        columns=shown(model.fitted_names) if with_axes else None,
+        components=model.axes.tolist() if with_axes else None,
+    ).as_json()

@@ -17,12 +17,12 @@ from mcp.server.stdio import stdio_server
 
 from pca_core.errors import PcaError
 from pca_schemas.json_schema import input_schema, output_schema
-from pca_server.calls.dispatch import ToolError, run_tool
-from pca_server.calls.supervision import Call
 from pca_server.plots.page import app_page
 from pca_server.protocol.guidance import ANALYSIS_PROMPT, INSTRUCTIONS
 from pca_server.protocol.resources import MODEL_URI, VIEW_URI, list_resources, model_resource
+from pca_server.supervision import Call
 from pca_server.tools.catalogue import TOOLS
+from pca_server.tools.dispatch import ToolError, run_tool
 from pca_server.tools.tool import Picture
 from pca_server.workspace import Workspace
 

@@ -1,1 +1,1 @@
-"""One module a tool: its description, annotations and handler together."""
+"""One module a tool, with its description, annotations and handler; and the dispatch that runs them."""

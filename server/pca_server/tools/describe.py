@@ -12,11 +12,11 @@ from pca_core.interpretation.variables import telling_order, variable_figures
 from pca_core.notices import Notice
 from pca_schemas.describe import DescribeArguments, DescribeResult
 from pca_server.analysis import Analysis, check_components
+from pca_server.reports.describe import Description, describe_result
+from pca_server.reports.row_survey import RowSurvey, survey_rows
 from pca_server.tables.roles import label_heading
 from pca_server.tables.selection import find_column
 from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
-from pca_server.tools.reports.describe import Description, describe_result
-from pca_server.tools.row_survey import RowSurvey, survey_rows
 from pca_server.tools.tool import Tool
 from pca_server.workspace import Workspace
 

@@ -10,7 +10,7 @@ from pca_core.diagnosis.retention import retention
 from pca_core.diagnosis.stability import stability
 from pca_schemas.diagnose import DiagnoseArguments, DiagnoseResult
 from pca_server.analysis import Analysis
-from pca_server.tools.reports.diagnose import Findings, diagnose_result
+from pca_server.reports.diagnose import Findings, diagnose_result
 from pca_server.tools.tool import Tool
 from pca_server.workspace import Workspace
 

@@ -14,15 +14,15 @@ from pca_core.options import Options
 from pca_core.phrases import NumberedNames
 from pca_schemas.fit import FitArguments, FitResult
 from pca_server.analysis import Analysis
-from pca_server.calls.supervision import current_call
+from pca_server.reports.fit import fit_result
+from pca_server.reports.sentences import fractions_phrase
 from pca_server.store.record import Heading, Record
 from pca_server.store.store import new_model_id
+from pca_server.supervision import current_call
 from pca_server.tables.loading import Origin
 from pca_server.tables.roles import assign_roles
 from pca_server.tables.selection import select_columns
 from pca_server.tables.suspects import suspect_cells, suspect_columns
-from pca_server.tools.reports.fit import fit_result
-from pca_server.tools.reports.sentences import fractions_phrase
 from pca_server.tools.tool import Tool
 from pca_server.workspace import Workspace
 

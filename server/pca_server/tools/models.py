@@ -4,8 +4,8 @@ from itertools import islice
 
 from pca_core.phrases import clip
 from pca_schemas.models import ModelsArguments, ModelsResult, StoredModel
+from pca_server.reports.budget import page_note, share, within_budget
 from pca_server.store.record import Heading
-from pca_server.tools.reports.budget import page_note, share, within_budget
 from pca_server.tools.tool import Tool
 from pca_server.workspace import Workspace
 

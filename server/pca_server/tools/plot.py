@@ -6,11 +6,11 @@ from pca_core.errors import PcaError
 from pca_core.phrases import clip
 from pca_schemas.plot import PlotArguments
 from pca_server.analysis import Analysis, check_components
-from pca_server.calls.supervision import current_call
 from pca_server.plots.figures import chart, reading, shows_rows
 from pca_server.plots.page import file_page, view_data
 from pca_server.plots.render import to_png, to_svg
 from pca_server.plots.scene import Scene
+from pca_server.supervision import current_call
 from pca_server.tools.tool import Picture, Tool
 from pca_server.workspace import Workspace
 

@@ -19,6 +19,7 @@ from pca_core.projection import Projection, needed_columns, project_new, require
 from pca_schemas.table import Reading
 from pca_schemas.transform import TransformArguments, TransformResult
 from pca_server.analysis import Analysis
+from pca_server.reports.transform import Piece, Transformed, transform_result
 from pca_server.store.record import Record
 from pca_server.tables.loading import Origin
 from pca_server.tables.roles import assign_roles, label_heading, row_names
@@ -26,7 +27,6 @@ from pca_server.tables.selection import match_columns, score_columns
 from pca_server.tables.suspects import suspect_cells
 from pca_server.tables.table import Chunk, Table
 from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
-from pca_server.tools.reports.transform import Piece, Transformed, transform_result
 from pca_server.tools.tool import Tool
 from pca_server.workspace import Workspace
 

@@ -72,8 +72,8 @@ _MARKDOWN = Dialect("markdown", "\t", _from_markdown)
 # On a tie the earlier wins: a comma may be a decimal mark, and a space may be inside a label.
 _CANDIDATES = [
     *((Dialect(mark, mark), 1.0) for mark in "\t;|,"),
-    (_WIDE_GAPS, 0.7),
     (_SPACES, 0.7),
+    (_WIDE_GAPS, 0.7),
     (Dialect(":", ":"), 0.4),
 ]
 
@@ -101,7 +101,7 @@ def find_dialect(text: bytes, delimiter: str | None) -> Dialect:
         line.rstrip(b"\r\n")[:_SAMPLE_LINE_BYTES] for line in itertools.islice(io.BytesIO(text), 4 * _SAMPLE_LINES)
     ]
     cut = any(len(line) == _SAMPLE_LINE_BYTES for line in lines)
-    sample = b"\n".join(lines[-(12 if cut else _SAMPLE_LINES) :])
+    sample = b"\n".join(lines[:5] + lines[5:][-(8 if cut else _SAMPLE_LINES) :])
     if (
         any(b"|" in line and _RULE_LINE.match(line) for line in lines[:30])
         or sum(line.startswith(b"|") for line in lines) > len(lines) / 2

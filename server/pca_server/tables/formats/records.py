@@ -13,11 +13,9 @@ from pca_core.phrases import clip, quoted
 from pca_core.runtime.supervision import claim
 from pca_server import limits
 from pca_server.tables.formats.frames import unequal_lists
-from pca_server.tables.formats.text_stream import text_pieces
+from pca_server.tables.formats.text_stream import JSON_EXPANSION, text_pieces
 from pca_server.tables.sheet import Batch, Plan, Request, Sheet, batch_bytes
 
-# Python's objects take this many times the text that they came from.
-_EXPANSION = 8
 _HEAD_RECORDS = 100
 _NUMBER_TYPES = {int, float, type(None)}
 
@@ -46,7 +44,7 @@ def open_json(open_stream: Callable[[], IO[bytes]], request: Request) -> Sheet:
         facts["format"], texts = "json", []
         for text in pieces():
             texts.append(text)
-            claim(_EXPANSION * sum(map(len, texts)), "Reading this JSON", "Save it as JSON Lines or Parquet")
+            claim(JSON_EXPANSION * sum(map(len, texts)), "Reading this JSON", "Save it as JSON Lines or Parquet")
         records, header = _records(_parse(b"".join(texts), "The file"), request)
         groups = lambda: iter([records])  # noqa: E731
 

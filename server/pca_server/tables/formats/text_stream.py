@@ -6,12 +6,14 @@ from typing import IO, Any
 
 from pca_core.errors import PcaError
 from pca_core.phrases import byte_size, clip
-from pca_core.runtime.supervision import checkpoint
+from pca_core.runtime.supervision import checkpoint, claim
 from pca_server import limits
 
 # Left to choose among all encodings, the detector mistakes short Western text for others.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DETECTED_BYTES = 2**16
+# Python's objects take this many times the JSON that they came from.
+JSON_EXPANSION = 8
 
 
 def text_pieces(
@@ -23,7 +25,7 @@ def text_pieces(
     json: bool = False,
 ) -> Iterator[tuple[bytes, bool]]:
     """Each piece, and whether it is the last. Line ends are \\n or \\r\\n. JSON escapes its own."""
-    rest, done, ready = b"", 0, None
+    rest, done, ready = bytearray(), 0, None
     for block in _utf8_blocks(stream, size, encoding, facts):
         done += len(block)
         checkpoint("reading", min(done / total, 1) if total else None)
@@ -33,21 +35,33 @@ def text_pieces(
                 "The file holds binary data, not a table in a known format. Save it as CSV, Parquet or .xlsx. "
                 "If it is UTF-16 text without a byte-order mark, pass read.encoding='utf-16-le'.",
             )
-        block = rest + block
+        line_end = block.find(b"\n") + 1 or block.find(b"\r") + 1
+        if len(rest) + (line_end or len(block)) > limits.LINE_BYTES:
+            _refuse_long_line(len(rest), json)
+        if not line_end:
+            rest += block
+            continue
+        block = b"".join([rest, block]) if rest else block
         if b"\r" in block and b"\r" in block[: 2**16].replace(b"\r\n", b"")[:-1]:
             block = block[:-1].replace(b"\r\n", b"\n").replace(b"\r", b"\n") + block[-1:]
         end = block.rfind(b"\n") + 1 if json else _last_line_end(block)
-        if len(block) - end > limits.LINE_BYTES or block.find(b"\n") > limits.LINE_BYTES:
-            raise PcaError(
-                "too_large",
-                f"A line is longer than {byte_size(limits.LINE_BYTES)}. Save so wide a table as Parquet or .npy.",
-            )
-        rest = block[end:]
+        rest = bytearray(block[end:])
         if end:
             if ready is not None:
                 yield ready, False
             ready = block[:end]
     yield (ready or b"") + rest, True
+
+
+def _refuse_long_line(length: int, json: bool) -> None:
+    """A whole JSON document is often one line, so only the memory budget bounds that."""
+    if json:
+        claim(JSON_EXPANSION * length, "Reading this JSON", "Save it as JSON Lines or Parquet")
+    else:
+        raise PcaError(
+            "too_large",
+            f"A line is longer than {byte_size(limits.LINE_BYTES)}. Save so wide a table as Parquet or .npy.",
+        )
 
 
 def _last_line_end(block: bytes) -> int:

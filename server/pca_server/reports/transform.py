@@ -16,8 +16,7 @@ from pca_core.phrases import clip, count_of, percent
 from pca_core.preparation.preprocess import ROW_WISE
 from pca_core.projection import Projection
 from pca_schemas.transform import TransformArguments, TransformResult
-from pca_server.tables.table import Table
-from pca_server.tools.reports.budget import (
+from pca_server.reports.budget import (
     outlier_reports,
     page_note,
     share,
@@ -27,8 +26,9 @@ from pca_server.tools.reports.budget import (
     with_nulls,
     within_budget,
 )
-from pca_server.tools.reports.reading import input_report
-from pca_server.tools.reports.sentences import gravest_warning, outlier_sentence, summary_of
+from pca_server.reports.reading import input_report
+from pca_server.reports.sentences import gravest_warning, outlier_sentence, summary_of
+from pca_server.tables.table import Table
 
 _LISTED_COMPONENTS = 20
 

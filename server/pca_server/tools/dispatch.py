@@ -13,9 +13,9 @@ from pca_core.phrases import clip
 from pca_core.runtime.supervision import CancelledError, supervised
 from pca_core.runtime.threads import single_threaded_blas
 from pca_schemas.base import Result
-from pca_server.calls.arguments import parse_arguments
-from pca_server.calls.supervision import Call, current_call
+from pca_server.supervision import Call, current_call
 from pca_server.tables.cells.names import nearest
+from pca_server.tools.arguments import parse_arguments
 from pca_server.tools.catalogue import TOOLS
 from pca_server.tools.tool import Picture
 from pca_server.workspace import Workspace

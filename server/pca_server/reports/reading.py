@@ -7,11 +7,11 @@ import numpy as np
 from pca_core.model import Model
 from pca_core.phrases import clip, quoted
 from pca_schemas.table import InputReport, LeftOut
+from pca_server.reports.budget import share, shown
 from pca_server.tables.cells.names import tidy
 from pca_server.tables.roles import Roles
 from pca_server.tables.selection import Selection
 from pca_server.tables.table import Table
-from pca_server.tools.reports.budget import share, shown
 
 _NAMED = 8
 

@@ -10,8 +10,7 @@ from pca_core.model import Model
 from pca_core.phrases import clip, count_of, percent
 from pca_schemas.fit import FitResult, SolverReport, TopVariables, Weighted
 from pca_server.analysis import Analysis
-from pca_server.tables.roles import Roles
-from pca_server.tools.reports.budget import (
+from pca_server.reports.budget import (
     MOST_CHARACTERS,
     share,
     shown,
@@ -19,8 +18,9 @@ from pca_server.tools.reports.budget import (
     warning_reports,
     within_budget,
 )
-from pca_server.tools.reports.reading import input_report
-from pca_server.tools.reports.sentences import axis_sentence, fractions_phrase, gravest_warning, summary_of
+from pca_server.reports.reading import input_report
+from pca_server.reports.sentences import axis_sentence, fractions_phrase, gravest_warning, summary_of
+from pca_server.tables.roles import Roles
 
 _INLINE_NUMBERS = 300
 _SMALL_FIT_CHARACTERS, _SMALL_FIT_COLUMNS = 8000, 30

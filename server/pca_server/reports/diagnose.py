@@ -16,7 +16,7 @@ from pca_core.diagnosis.stability import Spread, Stability
 from pca_core.notices import Notice
 from pca_core.phrases import clip, component_names, count_of, listing, percent
 from pca_schemas import diagnose as schema
-from pca_server.tools.reports.budget import (
+from pca_server.reports.budget import (
     outlier_reports,
     page_note,
     share,
@@ -24,7 +24,7 @@ from pca_server.tools.reports.budget import (
     warning_reports,
     within_budget,
 )
-from pca_server.tools.reports.sentences import fractions_phrase, gravest_warning, outlier_sentence, summary_of
+from pca_server.reports.sentences import fractions_phrase, gravest_warning, outlier_sentence, summary_of
 
 _PAGE, _LONGEST_PAGE, _LISTED = 20, 400, 20
 _LOOSE_DEGREES = 30

@@ -12,9 +12,9 @@ from pca_core.notices import Notice
 from pca_core.phrases import clip, component_names, listing, percent
 from pca_schemas import describe as schema
 from pca_server.analysis import Analysis
-from pca_server.tools.reports.budget import page_note, share, shown, warning_reports, within_budget
-from pca_server.tools.reports.sentences import axis_sentence, gravest_warning, summary_of
-from pca_server.tools.row_survey import RowSurvey
+from pca_server.reports.budget import page_note, share, shown, warning_reports, within_budget
+from pca_server.reports.row_survey import RowSurvey
+from pca_server.reports.sentences import axis_sentence, gravest_warning, summary_of
 
 _MATRIX_COLUMNS, _PAIRS, _SUPPLEMENTARY, _LEVELS = 15, 10, 20, 30
 _FOLLOWED_COMPONENTS = 10

@@ -1,1 +1,0 @@
-"""One tool call, whatever the transport: validation, supervision and the error boundary."""

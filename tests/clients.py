@@ -1,0 +1,71 @@
+"""Ways to reach the tools: in this process, and through a real server over stdio."""
+
+import json
+import sys
+from functools import partial
+from pathlib import Path
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from pca_server.supervision import Call
+from pca_server.tools.dispatch import ToolError, run_tool
+from pca_server.workspace import Workspace
+
+ROOT = Path(__file__).resolve().parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+
+
+class Tools:
+    """`tools.fit(path=...)` calls pca_fit. Every result is held to the size budget on its way."""
+
+    def __init__(self, folder, memory=2**31, allow=None, cluster=None):
+        self.folder, self.store = folder, folder.parent / "store"
+        self.workspace = Workspace.open(allow or [folder], self.store, memory, cluster)
+
+    def __getattr__(self, name):
+        return partial(self.call, name)
+
+    def call(self, tool, /, **arguments):
+        result = run_tool(f"pca_{tool}", arguments, self.workspace, Call(self.workspace.budget))
+        if tool == "plot":
+            return result
+        assert len(json.dumps(result.as_json(), allow_nan=False)) <= 20_000
+        return result.as_json()
+
+    def refusal(self, code, tool, /, **arguments):
+        """The error's text, which must carry `code`."""
+        with pytest.raises(ToolError, match=f"^{code}: ") as error:
+            self.call(tool, **arguments)
+        return str(error.value)
+
+    def write(self, name, content):
+        (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
+
+
+def warning(result, code):
+    return next((notice for notice in result["warnings"] if notice["code"] == code), None)
+
+
+def alarms(result):
+    return {notice["code"] for notice in result["warnings"] if notice["severity"] == "warning"}
+
+
+def left_out(result):
+    return {entry["reason"]: entry["names"] for entry in result["input"].get("columns_left_out", [])}
+
+
+def server_command(folder, *more):
+    return [sys.executable, "-m", "pca_server", "--allow", str(folder), "--store", str(folder.parent / "store"), *more]
+
+
+def stdio_client(folder, *more, **options):
+    command, *arguments = server_command(folder, *more)
+    return Client(StdioServerParameters(command=command, args=arguments), **options)
+
+
+async def ask(client, tool, /, **arguments):
+    result = await client.call_tool(f"pca_{tool}", arguments)
+    assert not result.is_error, result.content[0].text
+    return result.structured_content

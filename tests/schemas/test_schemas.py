@@ -1,0 +1,70 @@
+"""Schemas that every host accepts, and results that cannot break their promise."""
+
+import json
+import os
+from pathlib import Path
+
+import jsonschema
+import pytest
+from pydantic import ValidationError
+
+from pca_schemas.fit import FitResult
+from pca_server.protocol.guidance import INSTRUCTIONS
+from pca_server.protocol.server import tool_definitions
+from tests.tables import SMITH
+
+SNAPSHOTS = Path(__file__).with_name("snapshots")
+each_tool = pytest.mark.parametrize("tool", tool_definitions(), ids=lambda tool: tool.name)
+
+
+def nodes(schema):
+    yield schema
+    for child in [*schema.get("properties", {}).values(), *filter(None, [schema.get("items")])]:
+        yield from nodes(child)
+
+
+@each_tool
+def test_matches_its_snapshot(tool):
+    """After a deliberate change, run the tests with UPDATE_SNAPSHOTS=1."""
+    path, current = SNAPSHOTS / f"{tool.name}.json", tool.model_dump(mode="json", by_alias=True, exclude_none=True)
+    if os.environ.get("UPDATE_SNAPSHOTS"):
+        path.write_text(json.dumps(current, indent=1) + "\n")
+    assert current == json.loads(path.read_text())
+
+
+@each_tool
+def test_input_schemas_avoid_what_hosts_reject(tool):
+    jsonschema.Draft202012Validator.check_schema(tool.input_schema)
+    for node in nodes(tool.input_schema):
+        assert not {"$ref", "anyOf", "oneOf", "allOf"} & node.keys()
+        assert isinstance(node["type"], str)
+        assert node["type"] != "array" or "items" in node
+        assert node["type"] != "object" or node["additionalProperties"] is False
+    assert len(json.dumps(tool.input_schema)) < 4000
+    assert len(tool.description.encode()) < 2048
+
+
+def test_the_whole_list_is_small_and_annotated():
+    tools = {tool.name: tool for tool in tool_definitions()}
+    assert sum(len(json.dumps(tool.input_schema)) + len(tool.description) for tool in tools.values()) < 16_000
+    assert len(INSTRUCTIONS.encode()) < 2048
+    assert tools["pca_models"].annotations.read_only_hint
+    assert [name for name, tool in tools.items() if tool.annotations.destructive_hint] == ["pca_delete"]
+    for name in "pca_fit", "pca_transform", "pca_diagnose":
+        assert "total variance" in tools[name].output_schema["properties"]["explained_variance_ratio"]["description"]
+
+
+@pytest.mark.parametrize(
+    "lie",
+    [
+        {"explained_variance_ratio": [1], "cumulative_variance_ratio": [1], "unexplained_variance_ratio": 0},
+        {"cumulative_variance_ratio": [1]},
+        {"unexplained_variance_ratio": 0},
+        {"scores": [[float("nan")]]},
+    ],
+)
+def test_a_fraction_of_the_kept_variance_is_rejected(tools, lie):
+    honest = tools.fit(data=SMITH.tolist(), n_components=1)
+    FitResult.model_validate(honest)
+    with pytest.raises(ValidationError):
+        FitResult.model_validate({**honest, **lie})

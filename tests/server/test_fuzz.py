@@ -1,0 +1,119 @@
+"""Seeded fuzzing: whatever comes in, the answer is a valid result or an error from the catalogue."""
+
+import io
+import os
+import random
+from typing import get_args
+
+import numpy as np
+import polars as pl
+import pytest
+
+from pca_core.errors import ErrorCode
+from pca_server.tools.catalogue import TOOLS
+from pca_server.tools.dispatch import ToolError
+from tests.tables import csv_text, planted
+
+ROUNDS = int(os.environ.get("PCA_FUZZ_ROUNDS", "120"))
+ODD_VALUES = [
+    None,
+    True,
+    0,
+    -1,
+    1,
+    2,
+    10**18,
+    0.5,
+    float("nan"),
+    "",
+    "a",
+    "\ud800",
+    "../x",
+    [],
+    [0],
+    [1, 1],
+    ["a"],
+    [[]],
+    {},
+    {"sheet": 1},
+]
+CELLS = [0, 1, -1, 2, 0.5, None, None, 1e308, -1e308, 1e-320, 1e160, -999, float("inf")]
+TOKENS = [
+    *b',;\t|"\n\r .#-%(\0\xff',
+    *(text.encode() for text in ("1", "2,5", "1.234", "NA", "id", "Total", "é", "\n\n", "1e999", "[", "{", "sep=;")),
+]
+CHOICES = {
+    "n_components": [1, 2, 9], "variance_target": [1e-9, 0.9, 1], "scale": ["standard", "pareto"], "ddof": [0],
+    "missing": ["drop", "impute", "error"], "preprocess": ["log", "log1p", "clr", "snv", "l2"], "top_variable": [1, 2],
+    "solver": ["svd", "iterative"], "max_iterations": [1, 3], "input_kind": ["covariance"], "sample_size": [2, 50],
+    "transpose": [True], "weight_column": ["x1"], "label_column": ["x2"], "exclude": [["x1"]], "columns": [["x2"], ["x2", "x1"], []],
+    "mode": ["whiten", "reconstruct", "inverse"], "centered": [True], "offset": [1, 10**9], "limit": [1, 10**9],
+    "rotation": ["varimax"], "components": [[1], [2, 1]], "rows": [["1"], []], "color_by": ["x1", "x3"], "seed": [7],
+    "kind": ["scree", "scores", "circle", "biplot", "loadings", "outliers"], "overwrite": [True],
+    "output_path": ["o.csv", "o.xlsx", "o.parquet", "o.npy", "o.svg"],
+    "read": [{"header_row": 0}, {"header_row": 2}, {"decimal": ","}, {"missing_values": ["1"]}, {"delimiter": " "}, {"encoding": "hex"}],
+}  # fmt: skip
+
+
+def attempt(tools, tool, arguments):
+    try:
+        return tools.call(tool, **arguments)
+    except ToolError as error:
+        assert str(error).split(":")[0] in get_args(ErrorCode), (tool, arguments, error.__cause__)
+
+
+def options_for(tool, rng, odd):
+    fields = sorted(set(TOOLS[f"pca_{tool}"].arguments.model_fields) & set(CHOICES))
+    chosen = rng.sample(fields, min(rng.randint(0, 3), len(fields)))
+    return {name: rng.choice(ODD_VALUES if rng.random() < odd else CHOICES[name]) for name in chosen}
+
+
+def follow_up(tools, fit, table, rng):
+    for tool in ["transform", "transform", "diagnose", "describe"] + ["plot"] * (rng.random() < 0.1) if fit else []:
+        rows = table if tool == "transform" and rng.random() < 0.6 else {}
+        attempt(tools, tool, {"model_id": fit["model_id"], **rows, **options_for(tool, rng, 0.1)})
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_arguments(tools, seed):
+    rng = random.Random(seed)
+    for _ in range(ROUNDS):
+        n, p, wild = rng.choice([1, 2, 3, 4, 9, 25]), rng.choice([1, 2, 3, 4, 25]), rng.choice([0, 0, 0.05, 1])
+        cells, size = rng.sample(CELLS, 3), rng.choice([1, 1, 1e-140, 1e140])
+        data = [
+            [rng.choice(cells) if rng.random() < wild else size * rng.lognormvariate(0, 1) for _ in range(p)]
+            for _ in range(n)
+        ]
+        follow_up(tools, attempt(tools, "fit", {"data": data, **options_for("fit", rng, 0.1)}), {"data": data}, rng)
+
+
+def seed_files():
+    x = np.round(planted(9, 3, [3]), 2)
+    text, frame = csv_text(x, ["x1", "x2", "x3"], list("abcdefghi")), pl.DataFrame(x).with_columns(v=pl.lit([1.0, 2.0]))
+    files = [
+        text,
+        text.replace(",", ";").replace(".", ","),
+        text.replace(",", "  "),
+        "x\n1\n2\n",
+        frame.write_json(),
+        frame.write_ndjson(),
+    ]
+    files = [content.encode() for content in files]
+    for write in frame.write_parquet, frame.write_ipc, frame.drop("v").write_excel, lambda file: np.save(file, x):
+        write(buffer := io.BytesIO())
+        files.append(buffer.getvalue())
+    return files
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_table_detection(tools, seed):
+    rng, files = random.Random(seed), seed_files()
+    for _ in range(2 * ROUNDS):
+        content = bytearray(rng.choice(files + files[:4]))
+        for _ in range(rng.choice([1, 2, 5, 30])):
+            place, token = rng.randrange(len(content) + 1), rng.choice(TOKENS)
+            token = bytes([token]) if isinstance(token, int) else token
+            content[place : place + rng.choice([0, len(token), len(token), 20])] = token
+        table = {"path": tools.write("table", bytes(content))}
+        fit = attempt(tools, "fit", {**table, **options_for("fit", rng, 0)})
+        follow_up(tools, fit if rng.random() < 0.3 else None, table, rng)
