@@ -9,6 +9,7 @@ import numpy as np
 
 from pca_core.arrays import Array, dense, largest
 from pca_core.checks.fit_notices import with_notices
+from pca_core.checks.gaps import SampleScores
 from pca_core.covariance import fit_covariance
 from pca_core.errors import PcaError
 from pca_core.inputs import as_matrix, as_weights
@@ -20,7 +21,7 @@ from pca_core.preparation.centred import Centred
 from pca_core.preparation.moments import NonFiniteCellsError, summarise
 from pca_core.preparation.pipeline import Pipeline, cleaned, held, untouched
 from pca_core.projection import Projection, fitted_rows
-from pca_core.runtime.rows import Rows, rows_of
+from pca_core.runtime.rows import Block, HeldRows, Rows, rows_of
 from pca_core.runtime.supervision import claim
 from pca_core.runtime.threads import single_threaded_blas
 from pca_core.solvers.routes import choose_route, solve
@@ -110,9 +111,23 @@ def deepen(model: Model, table: Rows, n_components: int, whole_spectrum: bool = 
     return replace(deeper, axes=np.vstack([model.axes, deeper.axes[model.n_components :]]))
 
 
+def refit_axes(block: Block, options: Options) -> Model:
+    """A fit of complete, preprocessed rows without its warnings, for resampling."""
+    weights = None if block.weights is None else block.weights / block.weights.mean()
+    rows = HeldRows([replace(block, weights=weights)])
+    pipeline = untouched(rows, options, NumberedNames(rows.shape.n_columns))
+    with_next, count, _ = _solve(rows, pipeline, options, whole_spectrum=False)
+    return replace(with_next, axes=with_next.axes[:count])
+
+
 def _fit_clean(
     table: Rows, pipeline: Pipeline, options: Options, notices: list[Notice], whole_spectrum: bool = False
 ) -> Model:
+    return with_notices(*_solve(table, pipeline, options, whole_spectrum), notices)
+
+
+def _solve(table: Rows, pipeline: Pipeline, options: Options, whole_spectrum: bool) -> tuple[Model, int, SampleScores]:
+    """A model with one axis beyond the cut, where the cut is, and a way to sample its scores."""
     rows = pipeline.over(table)
     single_precision = table.shape.single_precision and options.preprocess == "none"
     every_column, chosen = None, np.arange(rows.shape.n_columns)
@@ -159,4 +174,4 @@ def _fit_clean(
         scores = [Projection(with_next, block, with_next.n_components).scores for block in blocks]
         return np.concatenate(scores), sample.row_weights()
 
-    return with_notices(with_next, solution.count, sample_scores, notices)
+    return with_next, solution.count, sample_scores

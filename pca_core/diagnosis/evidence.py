@@ -50,8 +50,10 @@ class Evidence:
     @cached_property
     def deep(self) -> Model:
         """The model with components beyond its cut, and the whole spectrum where that is affordable."""
-        shape = self.model.pipeline.over(self.table).shape
         count = self.model.n_components + 1
+        if not self.has_rows:
+            return deepen(self.model, self.table, max(count, _LEADING))
+        shape = self.model.pipeline.over(self.table).shape
         side = min(costs.short_side(shape), len(self.model.fitted))
         affordable = costs.gram_seconds(shape, True) < _WHOLE_SPECTRUM_SECONDS or side <= _SAMPLE_SIDE
         whole = affordable and svd_bytes(side) < memory_limit()

@@ -11,10 +11,10 @@ import numpy as np
 
 from pca_core.arrays import Array, is_sparse, take_columns
 from pca_core.errors import PcaError
-from pca_core.fitting import fit_rows
+from pca_core.fitting import refit_axes
 from pca_core.model import Model
 from pca_core.projection import Projection, fitted_rows, projection_height
-from pca_core.runtime.rows import Block, HeldRows, Rows
+from pca_core.runtime.rows import Block, Rows
 from pca_core.runtime.supervision import memory_limit
 from pca_core.runtime.threads import in_parallel
 
@@ -119,11 +119,13 @@ def _held_out_q(model: Model, table: Rows) -> tuple[Array, Array]:
         )
         q = np.full((len(held), count), np.nan)
         try:
-            refit = fit_rows(HeldRows([kept]), options, model.fitted_names, kept.weights is not None)
+            refit = refit_axes(kept, options) if len(kept) > 1 else None
         except PcaError as error:
-            # The remaining rows may be too few, or all alike.
-            if error.code not in ("too_few_rows", "no_variance"):
+            # The remaining rows may be all alike.
+            if error.code not in ("no_variance", "out_of_range"):
                 raise
+            refit = None
+        if refit is None:
             return q, held.row_weights()
         found = _by_count(
             Projection(refit, replace(held, values=take_columns(held.values, refit.fitted)), refit.n_components)
@@ -144,6 +146,7 @@ def _limit(q: Array, weights: Array, unit: float, robust: bool) -> float:
         return math.nan
     if len(q) >= (200 if robust else 2000):
         return float(np.quantile(q, CONFIDENCE, weights=weights, method="inverted_cdf")) * unit
+    unit, q = unit * (q.max() or 1), q / (q.max() or 1)
     mean = np.average(q, weights=weights)
     variance = np.average((q - mean) ** 2, weights=weights) * (len(q) + 1) / (len(q) - 1)
     return _box_limit(float(mean), float(variance)) * unit
@@ -153,5 +156,5 @@ def _box_limit(mean: float, variance: float) -> float:
     """Q ≈ g·χ²ₕ with these moments, by Wilson and Hilferty's cube root. It holds where Jackson–Mudholkar breaks."""
     if mean <= 0:
         return 0.0
-    spread = min(variance / (9 * mean**2), 0.5)
+    spread = min(variance / mean / (9 * mean), 0.5)
     return float(mean * (1 - spread + _NORMAL_QUANTILE * math.sqrt(spread)) ** 3)

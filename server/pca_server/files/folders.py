@@ -52,8 +52,8 @@ class Folders:
                 "No folder is allowed, so only inline `data` and `text` work. To use files, start the server "
                 "with --allow DIR.",
             )
-        if "\0" in given or not given.strip() or len(given) > 4096:
-            raise PcaError("invalid_argument", "The path is empty, too long or holds a NUL. Give a file's path.")
+        if re.search("[\0\ud800-\udfff]", given) or not given.strip() or len(given) > 4096:
+            raise PcaError("invalid_argument", "The path is empty, too long or not valid text. Give a file's path.")
         path = Path.home() / given[2:] if given[:2] in ("~/", "~\\") else Path(given)
         # Merely resolving a Windows network path would contact its host.
         if path.drive.startswith("\\\\") and all(path.drive != folder.drive for folder in self.allowed):

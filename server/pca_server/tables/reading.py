@@ -53,13 +53,16 @@ def read_table(sources: Sequence[Source], request: Request, runner: Runner = run
     limits.check_columns(first.width)
     claim(600 * first.width, f"A table of {first.width:,} columns")
     names = _names(first)
-    columns = _Columns(names, _first_plan(first, names, request), sources[0].name)
+    plan, head = _first_plan(first, names, request)
+    columns = _Columns(names, plan, sources[0].name)
     opened = [replace(sources[0], open=lambda: first), *sources[1:]] if runner is run_here else sources
     for attempt in range(3):
         readings = _read_parts(opened, columns, runner)
         tally = Tally.empty(first.width)
         for reading in readings:
             tally.extend(reading.tally)
+        # Columns that Polars parsed by itself show their decimal mark only in the head.
+        tally.marks += head.marks
         plan = _revise(columns.plan, tally, first, names, request, final=True)
         if attempt == 2 or _same_result(columns.plan, plan, tally):
             break
@@ -101,7 +104,7 @@ def _names(sheet: Sheet) -> Sequence[str]:
     return NumberedNames(sheet.width) if sheet.header is None else unique_names(sheet.header)
 
 
-def _first_plan(sheet: Sheet, names: Sequence[str], request: Request) -> Plan:
+def _first_plan(sheet: Sheet, names: Sequence[str], request: Request) -> tuple[Plan, Tally]:
     nothing, declared = np.zeros(sheet.width, bool), np.zeros(sheet.width, bool)
     declared[list(sheet.label_columns)] = True
     plan = Plan(
@@ -111,7 +114,7 @@ def _first_plan(sheet: Sheet, names: Sequence[str], request: Request) -> Plan:
         request.read.missing_values or (),
     )
     if sheet.is_matrix:
-        return plan
+        return plan, Tally.empty(sheet.width)
     chunk, tally = interpret(sheet.head, plan, sheet.hand_made)
     plan = _revise(plan, tally, sheet, names, request, final=False)
     whole = np.flatnonzero(~declared)[
@@ -121,7 +124,7 @@ def _first_plan(sheet: Sheet, names: Sequence[str], request: Request) -> Plan:
     keeps_text[[column for column in whole[:_KEY_SEARCH_COLUMNS] if column < 2 or names_a_key(names[column])][:10]] = (
         True
     )
-    return replace(plan, keeps_text=keeps_text & ~plan.is_text)
+    return replace(plan, keeps_text=keeps_text & ~plan.is_text), tally
 
 
 def _revise(plan: Plan, tally: Tally, sheet: Sheet, names: Sequence[str], request: Request, final: bool) -> Plan:

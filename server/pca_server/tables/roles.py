@@ -7,12 +7,13 @@ import polars as pl
 
 from pca_core.arrays import Array, dense
 from pca_server.tables.cells.interpret import spell_numbers
-from pca_server.tables.cells.names import is_unnamed, may_name_a_key, names_a_key, names_a_period
+from pca_server.tables.cells.names import is_unnamed, may_name_a_key, names_a_date, names_a_key, names_a_period
 from pca_server.tables.table import Chunk, Table
 
 MOST_LEVELS, _CLASS_LEVELS = 200, 12
 # In fewer rows than this, 1, 2, 3, … is as likely a small example as an index.
 FEWEST_INDEX_ROWS = 8
+_EARLIEST_DATE_NUMBER = 10_000
 _DATE = r"(?i)^(\d{4}[-/.]\d\d?([-/.]\d\d?)?([ T].*)?|\d\d?[-/. ](\d\d?|[a-zé]{3,9}\.?)[-/. ]\d{2,4}( .*)?|[a-z]{3,9}\.? \d\d?, \d{4}|\d{4} ?-?[qmw]\d\d?)$"
 
 
@@ -44,6 +45,11 @@ def assign_roles(table: Table) -> Roles:
         else:
             other_text.append(column)
     identifiers = [] if table.is_matrix else _identifiers(table, set(empty))
+    # Spreadsheets and databases export dates as counts of days or seconds.
+    counted = (
+        [] if table.is_matrix or extent is None else table.numeric[extent.lowest >= _EARLIEST_DATE_NUMBER].tolist()
+    )
+    serials = [column for column in counted if column not in identifiers and names_a_date(table.names[column])]
     naming = [column for column in sorted(dates + other_text) if distinct[column] > 0.7]
     # A name says more than a number, and one that is never repeated says most.
     candidates = [
@@ -52,8 +58,10 @@ def assign_roles(table: Table) -> Roles:
         *identifiers[::-1][-2:][:1],
         *naming,
     ]
-    measurements = np.setdiff1d(table.numeric, identifiers + empty) if identifiers or empty else table.numeric
-    return Roles(next(iter(candidates), None), measurements, identifiers, dates, categories, other_text, empty)
+    others = identifiers + serials + empty
+    measurements = np.setdiff1d(table.numeric, others) if others else table.numeric
+    label = next(iter(candidates + serials), None)
+    return Roles(label, measurements, identifiers, dates + serials, categories, other_text, empty)
 
 
 def column_text(table: Table, chunk: Chunk, column: int) -> pl.Series:

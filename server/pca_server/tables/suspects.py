@@ -15,6 +15,7 @@ from pca_server.tables.roles import FEWEST_INDEX_ROWS, Roles
 from pca_server.tables.table import Table
 
 _JUDGED_COLUMNS = 300
+_WITH_UNIT = r"^[-+−]?\d[\d.,]*\s?[^\d\s.,:_-][^\s]{0,6}$"
 
 
 def _notice(message: str, columns: Sequence[str] = (), **fix: object) -> Notice:
@@ -91,7 +92,7 @@ def _codes(table: Table, columns: Array) -> list[Notice]:
 
 def suspect_columns(table: Table, roles: Roles, columns: Array, excluded: Sequence[str]) -> list[Notice]:
     """Fitted columns that look like a running number or a class code, and numeric ones lost to their text."""
-    notices = [*_mostly_numbers(table, roles), *_subtotals(table, roles)]
+    notices = [*_mostly_numbers(table, roles), *_numbers_with_units(table, roles), *_subtotals(table, roles)]
     sample = table.survey.sample
     if is_sparse(sample.numbers) or table.n_rows < 5 or len(columns) < 2:
         return notices
@@ -152,9 +153,25 @@ def _mostly_numbers(table: Table, roles: Roles) -> list[Notice]:
     return [_notice(message, names)] if names else []
 
 
+def _numbers_with_units(table: Table, roles: Roles) -> list[Notice]:
+    """ "7.8 m" is not read as 7.8, since the next cell may say "80 cm"."""
+    examples = {}
+    for column in roles.other_text[:_JUDGED_COLUMNS]:
+        cells = table.survey.sample.texts[column].drop_nulls().head(100)
+        if len(cells) > 2 and cells.str.contains(_WITH_UNIT).sum() > 0.8 * len(cells) and (column or roles.label != 0):
+            examples[table.names[column]] = cells[0]
+    if not examples:
+        return []
+    message = (
+        f"Left out because their numbers carry units, such as '{clip(next(iter(examples.values())), 30)}': "
+        f"{quoted(list(examples))}. To fit them, move the unit into the header."
+    )
+    return [_notice(message, list(examples))]
+
+
 def _subtotals(table: Table, roles: Roles) -> list[Notice]:
     texts = table.survey.sample.texts
-    labels = [texts[column] for column in sorted(roles.other_text + roles.categories + roles.dates)[:2]]
+    labels = [texts[column] for column in sorted(roles.other_text + roles.categories)[:2]]
     found = [label for cells in labels for label in cells.filter(cells.str.contains(TOTAL_LABEL)).head(50)]
     if not found or len(found) > table.n_rows / 3:
         return []

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from polars.exceptions import PanicException
 from pydantic import ValidationError
 
 from pca_core.errors import PcaError
@@ -41,7 +42,7 @@ def run_tool(name: str, given: Mapping[str, Any], workspace: Workspace, call: Ca
     except CancelledError:
         call.roll_back()
         raise
-    except Exception as error:
+    except (Exception, PanicException) as error:
         call.roll_back()
         raise ToolError(clip(_explain(error), _LONGEST_ERROR).encode(errors="replace").decode()) from error
     finally:
@@ -49,7 +50,7 @@ def run_tool(name: str, given: Mapping[str, Any], workspace: Workspace, call: Ca
         current_call.reset(token)
 
 
-def _explain(error: Exception) -> str:
+def _explain(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         error = PcaError(
             "too_large",

@@ -135,11 +135,11 @@ def test_a_workbook_with_notes_titles_errors_and_several_sheets(tools, folder):
 
 def test_text_numbers_in_a_workbook_do_not_change_real_ones(tools, folder):
     book = openpyxl.Workbook()
-    for row in [["a", "b", "ok"], [1.234, 1, True], ["2,5", 5, False], [3.125, 2, True], ["0,25", 4, True]]:
+    for row in [["a", "b", "ok"], [1.234, 1, True], ["2,5", 5, False], [3.125, 2, True], ["1.025", 4, True]]:
         book.active.append(row)
     book.save(folder / "mixed.xlsx")
     fit = tools.fit(path="mixed.xlsx")
-    assert_allclose(fit["explained_variance"], reference([[1.234, 1], [2.5, 5], [3.125, 2], [0.25, 4]])[0])
+    assert_allclose(fit["explained_variance"], reference([[1.234, 1], [2.5, 5], [3.125, 2], [1025, 4]])[0])
     assert left_out(fit) == {"category": ["ok"]}
 
 

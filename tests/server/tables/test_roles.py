@@ -65,6 +65,12 @@ def test_a_doubtful_column_is_fitted_with_a_warning(tools, name, values, leading
     assert warning(fit, "suspect_values")["fix"] == {"exclude": [name]}
 
 
+def test_a_date_saved_as_a_serial_number_is_a_date(tools):
+    assert left_out(tools.fit(text=table_with("order date", 43_831 + np.arange(N) // 2, leading=False))) == {
+        "label": ["order date"]
+    }
+
+
 def test_inline_data_has_no_identifier(tools):
     assert tools.fit(data=np.c_[np.arange(N), X].tolist(), column_names=["id", *"abc"])["n_columns"] == 4
 

@@ -183,6 +183,26 @@ def test_a_bare_label_with_a_space_among_spaces(tools):
     assert tools.fit(text=text(join=" ".join, labels=labels))["row_names"] == labels
 
 
+@pytest.mark.parametrize(("other", "first"), [("0.5", 1234), ("0,5", 1.234)])
+def test_other_columns_settle_a_comma_that_reads_both_ways(tools, other, first):
+    fit = tools.fit(text=f"a;b\n1,234;{other}\n2,500;7\n3,125;4\n")
+    assert tools.transform(model_id=fit["model_id"], mode="reconstruct")["reconstructed"][0] == pytest.approx(
+        [first, 0.5]
+    )
+
+
+@pytest.mark.parametrize("sign", ["−", "€"])
+def test_one_rare_sign_does_not_turn_utf8_into_windows_text(tools, sign):
+    body = "".join(f"wine{i}\t{sign}{i * i}.5\t{i % 3}\n" for i in range(14))
+    fit = tools.fit(path=tools.write("t.tsv", f"name\ta\tb\n{body}"))
+    assert (fit["input"]["encoding"], fit["columns"]) == ("utf-8", ["a", "b"])
+
+
+def test_numbers_with_units_are_not_dropped_in_silence(tools):
+    fit = tools.fit(text="site,a,b,depth\nA,1,2,7.5 m\nB,2,1,80 cm\nC,4,4,3 m\n")
+    assert warning(fit, "suspect_values")["columns"] == ["depth"]
+
+
 def test_quotes_in_labels(tools):
     labels = ['5" pipe', '"a, b"', '"two\nlines"', '"say ""x"""', *LABELS[4:]]
     assert tools.fit(text=text(labels=labels))["row_names"][:4] == ['5" pipe', "a, b", "two\nlines", 'say "x"']

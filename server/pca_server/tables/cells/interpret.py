@@ -27,6 +27,8 @@ class Tally:
 
     # Columns × kinds of cell.
     counts: Array
+    # Columns × (point, comma): cells that are certain of their decimal mark.
+    marks: Array
     n_rows: int = 0
     blank_rows: int = 0
     # Column → word → (first row, count), for words among numbers. Bounded.
@@ -40,7 +42,7 @@ class Tally:
 
     @classmethod
     def empty(cls, width: int) -> "Tally":
-        return cls(np.zeros((width, len(Cell)), np.int64))
+        return cls(np.zeros((width, len(Cell)), np.int64), np.zeros((width, 2), np.int64))
 
     @property
     def numbers(self) -> Array:
@@ -60,6 +62,7 @@ class Tally:
             own = self.signs.setdefault(column, {})
             own.update({sign: own.get(sign, 0) + count for sign, count in signs.items()})
         self.counts += later.counts
+        self.marks += later.marks
         self.n_rows, self.blank_rows = self.n_rows + later.n_rows, self.blank_rows + later.blank_rows
         self.doubts, self.hundreds = {**later.doubts, **self.doubts}, self.hundreds | later.hundreds
 
@@ -159,6 +162,7 @@ def _parse_strings(strings: _Strings, places: Array, plan: Plan, numbers: Array,
         for column, sign, count in found.group_by("column", "sign", maintain_order=True).len().iter_rows():
             tally.signs.setdefault(column, {})[sign] = count
     counts = tally.counts[columns]
+    tally.marks[columns] = counts[:, [Cell.POINT, Cell.COMMA]]
     for place in np.flatnonzero(
         counts[:, Cell.EITHER_POINT :].any(axis=1) & ~counts[:, Cell.POINT : Cell.COMMA + 1].any(axis=1)
     )[:100]:
@@ -198,7 +202,7 @@ def text_columns(tally: Tally, was_text: Array) -> Array:
 def decimal_commas(tally: Tally, is_text: Array, names: Sequence[str], delimiter: str | None, final: bool) -> Array:
     """Each column's own unambiguous cells settle its mark; failing those, the other columns' do."""
     counts = tally.counts * ~is_text[:, None]
-    point, comma = counts[:, Cell.POINT], counts[:, Cell.COMMA]
+    point, comma = tally.marks.T * ~is_text
     points, commas = int(point.sum()), int(comma.sum())
     unsettled = (point == 0) & (comma == 0)
     # One slip of the finger does not make a file's convention doubtful.

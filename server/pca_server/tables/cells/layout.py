@@ -113,6 +113,9 @@ def count_footer(tail: Sequence[Row], layout: Layout, request: Request) -> int:
     """How many of the last rows are notes or blank."""
     if not tail or not layout.numeric.any():
         return 0
+    # Most tables end in a plain row of numbers.
+    if sum(bool(_NUMERIC.match(cell)) for cell in tail[-1][:_JUDGED_COLUMNS]) > max(layout.numeric.sum() / 2, 1):
+        return 0
     grid = _Grid(tail, max(layout.width, len(layout.numeric)), request)
     numeric = np.flatnonzero(layout.numeric)
     numbers, blank = grid.numbers[:, numeric].sum(axis=1), ~grid.filled.any(axis=1)

@@ -116,6 +116,10 @@ def names_a_period(name: str) -> bool:
     )
 
 
+def names_a_date(name: str) -> bool:
+    return _words(name)[-1:] in (["date"], ["datetime"], ["timestamp"], ["datum"], ["fecha"])
+
+
 def names_a_class(name: str) -> bool:
     words = _words(name)
     return bool(words) and words[-1] in _CLASS_WORDS

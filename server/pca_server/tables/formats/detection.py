@@ -21,7 +21,7 @@ from pca_server.tables.formats.delimited import open_delimited
 from pca_server.tables.formats.frames import open_arrow, open_parquet
 from pca_server.tables.formats.h5ad import open_h5ad
 from pca_server.tables.formats.matrices import open_matrix_market, open_npy, open_npz
-from pca_server.tables.formats.records import open_json
+from pca_server.tables.formats.records import JSON_WRAPPING, open_json
 from pca_server.tables.formats.workbook import open_workbook
 from pca_server.tables.sheet import Batch, Plan, Request, Sheet
 
@@ -87,7 +87,11 @@ def _open_text(open_stream: Callable[[], IO[bytes]], request: Request, size: int
         start = stream.read(256).lstrip(b"\xef\xbb\xbf\xff\xfe").replace(b"\0", b"")
     if start.lower().startswith(b"%%matrixmarket"):
         return open_matrix_market(open_stream)
-    return open_json(open_stream, request) if _JSON.match(start) else open_delimited(open_stream, request, size)
+    return (
+        open_json(open_stream, request)
+        if _JSON.match(JSON_WRAPPING.sub(b"", start))
+        else open_delimited(open_stream, request, size)
+    )
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """JSON records and JSON Lines, and the other shapes in which programs write a table as JSON."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
@@ -16,6 +17,8 @@ from pca_server.tables.formats.frames import unequal_lists
 from pca_server.tables.formats.text_stream import JSON_EXPANSION, text_pieces
 from pca_server.tables.sheet import Batch, Plan, Request, Sheet, batch_bytes
 
+# A code fence from a chat, or a line of comment.
+JSON_WRAPPING = re.compile(rb"^(?:```|//).*", re.MULTILINE)
 _HEAD_RECORDS = 100
 _NUMBER_TYPES = {int, float, type(None)}
 
@@ -25,9 +28,8 @@ def open_json(open_stream: Callable[[], IO[bytes]], request: Request) -> Sheet:
 
     def pieces() -> Iterator[bytes]:
         with open_stream() as stream:
-            yield from (
-                text for text, _ in text_pieces(stream, batch_bytes() // 4, request.read.encoding, facts, json=True)
-            )
+            for text, _ in text_pieces(stream, batch_bytes() // 4, request.read.encoding, facts, json=True):
+                yield JSON_WRAPPING.sub(b"", text) if text.startswith((b"`", b"//")) or b"```" in text[-20:] else text
 
     def line_groups() -> Iterator[list[Any]]:
         before = 0

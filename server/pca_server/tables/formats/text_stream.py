@@ -1,6 +1,7 @@
 """A text file as pieces of UTF-8 that end where a line does."""
 
 import codecs
+import math
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -32,7 +33,7 @@ def text_pieces(
         if b"\0" in block:
             raise PcaError(
                 "unreadable_table",
-                "The file holds binary data, not a table in a known format. Save it as CSV, Parquet or .xlsx. "
+                "The file holds NUL bytes: it is binary data, not a table in a known format. Save it as CSV, Parquet or .xlsx. "
                 "If it is UTF-16 text without a byte-order mark, pass read.encoding='utf-16-le'.",
             )
         line_end = block.find(b"\n") + 1 or block.find(b"\r") + 1
@@ -112,7 +113,8 @@ def _detect(block: bytes) -> str:
     # The block may end inside a character, so it is cut at a line end, to an even length for UTF-16.
     end = block.rfind(b"\n") if len(block) >= _DETECTED_BYTES else -1
     sample = block[: end + end % 2] if end > 0 and not block[:end].isascii() else block
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    if match is None:
+    # The first that decodes wins: the detector's own ranking is for prose, and finds "−5" in UTF-8 too odd.
+    matches = from_bytes(sample, steps=1, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    if not matches:
         raise UnicodeError
-    return match.encoding
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)

@@ -59,6 +59,11 @@ def open_workbook(path: Path, request: Request) -> Sheet:
     values = numbers.slice(layout.first_data_row, body.height).to_numpy(writable=True).astype(np.float64, copy=False)
     # The reader would pass TRUE and FALSE off as 1 and 0.
     values[body.select(pl.all().is_in(["true", "false"]).fill_null(False)).to_numpy()] = np.nan
+    # It would also pass the text "1.234" off as a number, which matters among decimal commas. Only a
+    # cell that really is a number can be loaded as true or false.
+    if body.select(pl.any_horizontal(pl.all().str.contains(r"\d,\d").any())).item():
+        real = _load(book, name, "boolean").to_polars().slice(layout.first_data_row, body.height)
+        values[real.select(pl.all().is_null()).to_numpy()] = np.nan
     columns = np.arange(texts.width)
 
     def batch(height: int) -> Batch:

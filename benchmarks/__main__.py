@@ -1,0 +1,21 @@
+"""Prints the tables in docs/performance.md. Run `uv run python -m benchmarks [PART ...]` on an idle machine."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import library, server, tools
+
+PARTS = {
+    "library": lambda _: library.compare(library.TARGET_TABLES),
+    "shapes": lambda _: library.compare(library.OTHER_TABLES),
+    "stdio": server.compare,
+    "streaming": server.stream,
+    "tools": tools.measure,
+}
+
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    raise SystemExit(f"Unknown: {', '.join(unknown)}. The parts are {', '.join(PARTS)}.")
+for part in sys.argv[1:] or PARTS:
+    with tempfile.TemporaryDirectory() as folder:
+        PARTS[part](Path(folder))
