@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from pca_core.arrays import EPSILON, Array, ratio
-from pca_core.runtime.rows import sample_positions
+from pca_core.runtime.rows import CACHE_CELLS, sample_positions
 from pca_core.runtime.supervision import checkpoint
+from pca_core.runtime.threads import CORES, even_ranges, in_parallel
 from pca_core.solvers.symmetric import all_eigenpairs
 
 # The root mean square change of the fills in a step, in standard deviations.
 _TOLERANCE = 1e-5
+# A large table is completed in float32, which halves the time. Only the fills come from that copy.
+_LARGE_CELLS, _LARGE_TOLERANCE = 2_000_000, 1e-4
 _TRIAL_TOLERANCE, _TRIAL_STEPS = 2e-3, 30
 _DEFAULT_STEPS = 1000
 _RANKS = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 40, 50)
@@ -42,12 +45,14 @@ def impute(table: Array, weights: Array, max_steps: int | None) -> Imputation:
     sd = np.sqrt(np.einsum("i,ij,ij->j", weights, standard, standard) / observed_weight)
     standard /= np.where(sd > 0, sd, 1)
 
-    rank = _choose_rank(standard, missing, weights)
-    completion = _Completion(standard, missing, weights)
+    rank, large = _choose_rank(standard, missing, weights), table.size > _LARGE_CELLS
+    completion = _Completion(standard.astype(np.float32) if large else standard, missing, weights)
+    del standard
     # Started cold, a spare component can absorb the mean fills and hold them there. So ranks are climbed.
     for lower in [lower for lower in (1, 2, 4, 8, 16) if lower < rank]:
-        completion.run(lower, _TRIAL_TOLERANCE, min(max_steps or _TRIAL_STEPS, _TRIAL_STEPS))
-    steps, converged = completion.run(rank, _TOLERANCE, max_steps or _DEFAULT_STEPS) if rank else (0, True)
+        completion.run(lower, _TRIAL_TOLERANCE, min(max_steps or _TRIAL_STEPS, 3 if large else _TRIAL_STEPS))
+    tolerance = _LARGE_TOLERANCE if large else _TOLERANCE
+    steps, converged = completion.run(rank, tolerance, max_steps or _DEFAULT_STEPS) if rank else (0, True)
     columns = completion.cells % table.shape[1]
     values = (completion.fills * sd[columns] + mean[columns]) * reach[columns] + middle[columns]
     return Imputation(values, rank, steps, converged)
@@ -62,6 +67,11 @@ class _Completion:
         self._rows, self._columns = np.divmod(self.cells, table.shape[1])
         self._shares = weights / weights.sum()
         self._basis = np.empty((table.shape[1], 0))
+        height = max(CACHE_CELLS // table.shape[1], 128)
+        self._parts = [
+            [slice(start, min(start + height, span.stop)) for start in range(span.start, span.stop, height)]
+            for span in even_ranges(len(table), CORES if table.size > _LARGE_CELLS else 1)
+        ]
         table.ravel()[self.cells] = 0
         self._observed_squares = float(np.einsum("i,ij,ij->", self._shares, table, table))
 
@@ -89,30 +99,56 @@ class _Completion:
     def _widen_basis(self, rank: int) -> None:
         width = min(rank + 5, *self.table.shape)
         fresh = np.random.default_rng(rank).standard_normal((self.table.shape[1], width - self._basis.shape[1]))
-        self._basis = np.linalg.qr(np.hstack([self._basis, fresh]))[0]
-        for _ in range(3):
+        self._basis = _orthonormal(np.hstack([self._basis, fresh]))
+        for _ in range(2):
             self._step(self.fills, rank)
 
     def _step(self, fills: Array, rank: int) -> Array:
         """One subspace iteration, then the fills of the shrunken reconstruction."""
         table, shares, basis = self.table, self._shares, self._basis
         table.ravel()[self.cells] = fills
-        mean = shares @ table
-        scores = table @ basis
-        scores -= mean @ basis
-        image = table.T @ (scores * shares[:, None])
+        directions, scores = basis.astype(table.dtype), np.empty((len(table), basis.shape[1]), table.dtype)
+
+        def multiply(blocks: list[slice]) -> Array:
+            total = np.zeros((table.shape[1], basis.shape[1] + 1))
+            for rows in blocks:
+                scores[rows] = table[rows] @ directions
+                weighted = np.column_stack([scores[rows], np.ones(rows.stop - rows.start, table.dtype)])
+                total += table[rows].T @ (weighted * shares[rows, None].astype(table.dtype))
+            return total
+
+        total = np.sum(in_parallel(multiply, self._parts), axis=0)
+        mean = total[:, -1]
+        image = total[:, :-1] - np.outer(mean, mean @ basis)
         values, rotation = all_eigenpairs(basis.T @ image)
-        self._basis = np.linalg.qr(image)[0]
+        self._basis = _orthonormal(image)
         trace = self._observed_squares + shares[self._rows] @ fills**2 - mean @ mean
         n_rows, n_columns = table.shape
         # The residual variance on its degrees of freedom, in the units of an eigenvalue.
         freedom = max((n_rows - 1 - rank) * (n_columns - rank), 1) / (n_rows * n_columns)
         noise = max(trace - values[:rank].sum(), 0) / (freedom * min(n_rows - 1, n_columns))
         shrink = np.maximum(1 - ratio(noise, values[:rank]), 0)
-        kept, axes = scores @ (rotation[:rank].T * shrink), basis @ rotation[:rank].T
-        if len(fills) * rank > table.size // 2:
-            return np.asarray(mean[self._columns] + (kept @ axes.T).ravel()[self.cells])
-        return np.asarray(mean[self._columns] + np.einsum("ij,ij->i", kept[self._rows], axes[self._columns]))
+        axes = (rotation[:rank].T * shrink) @ (rotation[:rank] @ basis.T)
+        constant, axes = mean - mean @ basis @ axes, axes.astype(table.dtype)
+
+        def rebuild(blocks: list[slice]) -> list[Array]:
+            edges = [np.searchsorted(self._rows, [rows.start, rows.stop]) for rows in blocks]
+            return [
+                (scores[rows] @ axes).ravel()[self.cells[first:last] - rows.start * n_columns]
+                for rows, (first, last) in zip(blocks, edges, strict=True)
+            ]
+
+        pieces = [piece for part in in_parallel(rebuild, self._parts) for piece in part]
+        return np.asarray(np.concatenate(pieces) + constant[self._columns])
+
+
+def _orthonormal(columns: Array) -> Array:
+    """LAPACK's QR is slow on a long matrix, and the Gram matrix serves where the columns are well apart."""
+    if len(columns) > 2000:
+        values, vectors = all_eigenpairs(columns.T @ columns)
+        if values[-1] > 1e-10 * values[0]:
+            return np.asarray(columns @ (vectors.T / np.sqrt(values)))
+    return np.linalg.qr(columns)[0]
 
 
 def _choose_rank(table: Array, missing: Array, weights: Array) -> int:

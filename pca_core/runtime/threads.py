@@ -7,11 +7,12 @@ result independent of whatever else is running.
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -85,3 +86,18 @@ def single_threaded_blas() -> Iterator[None]:
             while not _BlasHold.holders and _BlasHold.original:
                 _, (library, threads) = _BlasHold.original.popitem()
                 library.set_num_threads(threads)
+
+
+def read_ahead(items: Iterator[Item]) -> Generator[Item]:
+    """The same items, with the next one made on another thread while this one is used."""
+    # The first two come without a thread, so that a small table pays for none.
+    for _ in range(2):
+        if not (ready := list(islice(items, 1))):
+            return
+        yield ready.pop()
+    context = copy_context()
+    with ThreadPoolExecutor(1, thread_name_prefix="pca-read") as reader:
+        pending = reader.submit(context.run, list, islice(items, 1))
+        while ready := pending.result():
+            pending = reader.submit(context.run, list, islice(items, 1))
+            yield ready.pop()

@@ -8,7 +8,7 @@ from pca_core.arrays import Array
 from pca_core.runtime.threads import single_threaded_blas
 
 # Below this side, finding all vectors costs less than loading SciPy's LAPACK for a few.
-_SMALL_SIDE = 100
+_SMALL_SIDE = 200
 # SciPy's LAPACK calls hold the interpreter lock, which would stall other calls on a larger side.
 _LARGE_SIDE = 2000
 

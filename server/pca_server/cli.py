@@ -1,6 +1,7 @@
 """The command line. Each command loads only what it needs."""
 
 import argparse
+import gc
 import importlib
 import importlib.util
 import json
@@ -129,6 +130,8 @@ def _serve(options: argparse.Namespace, workspace: "Workspace") -> int:
     from pca_server.protocol.server import build_server, serve_stdio
 
     server = build_server(workspace)
+    # What is loaded by now lives as long as the server, so no collection need look at it again.
+    gc.freeze()
     if options.http is None:
         if sys.platform == "win32":
             # On Windows, loading a native library can hang behind the pending read of standard input.

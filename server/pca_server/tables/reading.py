@@ -1,6 +1,5 @@
 """From sheets to a Table: one pass that parses, surveys and, while it fits, keeps the rows."""
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,7 +16,7 @@ from pca_server.tables.cells.interpret import Tally, decimal_commas, interpret, 
 from pca_server.tables.cells.names import NameIndex, names_a_key, unique_names
 from pca_server.tables.cells.numbers import Cell
 from pca_server.tables.sheet import Plan, Request, Sheet
-from pca_server.tables.survey import Survey, add_chunk
+from pca_server.tables.survey import Survey, Surveyor
 from pca_server.tables.table import Chunk, Runner, Table, join_chunks, run_here
 
 _KEY_SEARCH_COLUMNS = 2000
@@ -41,11 +40,27 @@ class _Columns:
 
 
 @dataclass(frozen=True)
-class _PartReading:
+class _Reading:
     survey: Survey | None
     tally: Tally
-    chunks: list[Chunk] | None
     facts: dict[str, Any]
+    chunks: list[Chunk] | None = None
+
+
+class _Shelf:
+    """Keeps chunks while they fit. One too many, and it lets go of them all: the table will stream."""
+
+    def __init__(self, room: int) -> None:
+        self.chunks: list[Chunk] | None = [] if room > 0 else None
+        self._room, self._used = room, 0
+
+    def keep(self, chunk: Chunk) -> None:
+        self._used += chunk.nbytes
+        if self.chunks is None or self._used > self._room:
+            self.chunks = None
+        else:
+            claim(self._used, "Holding the table in memory")
+            self.chunks.append(chunk)
 
 
 def read_table(sources: Sequence[Source], request: Request, runner: Runner = run_here) -> Table:
@@ -57,33 +72,31 @@ def read_table(sources: Sequence[Source], request: Request, runner: Runner = run
     columns = _Columns(names, plan, sources[0].name)
     opened = [replace(sources[0], open=lambda: first), *sources[1:]] if runner is run_here else sources
     for attempt in range(3):
-        readings = _read_parts(opened, columns, runner)
-        tally = Tally.empty(first.width)
-        for reading in readings:
-            tally.extend(reading.tally)
+        reading, starts = _read_parts(opened, columns, runner)
+        tally = reading.tally
         # Columns that Polars parsed by itself show their decimal mark only in the head.
         tally.marks += head.marks
         plan = _revise(columns.plan, tally, first, names, request, final=True)
         if attempt == 2 or _same_result(columns.plan, plan, tally):
             break
+        # Dropped first, or the table would be in memory twice.
+        del reading
         columns = replace(columns, plan=plan)
 
-    survey = next((reading.survey for reading in readings if reading.survey), None)
-    if survey is None:
+    if (survey := reading.survey) is None:
         raise PcaError("too_few_rows", "The table has a header but no rows. Check the export that made it.")
-    starts = [0, *itertools.accumulate(reading.tally.n_rows for reading in readings)]
     held = None
-    if all(reading.chunks is not None for reading in readings):
-        held = list(_numbered(iter(chunk for reading in readings for chunk in reading.chunks or []), 0))
+    if reading.chunks is not None:
+        held = list(_numbered(iter(reading.chunks), 0))
         # The wide routes read by columns, which needs one piece.
         held = [join_chunks(held).starting_at(0)] if survey.n_rows < first.width else held
-    facts = {**readings[0].facts, "parts": len(sources) if len(sources) > 1 else None}
+    facts = {**reading.facts, "parts": len(sources) if len(sources) > 1 else None}
     if tally.counts[:, Cell.POINT :].any() or first.hand_made:
         facts["decimal"] = "," if columns.plan.decimal_comma.sum() > (~columns.plan.is_text).sum() / 2 else "."
     parts = (
         []
         if held
-        else [partial(_reread, source, columns, start) for source, start in zip(sources, starts, strict=False)]
+        else [partial(_reread, source, columns, start) for source, start in zip(sources, starts, strict=True)]
     )
     return Table(
         names,
@@ -149,41 +162,28 @@ def _same_result(old: Plan, new: Plan, tally: Tally) -> bool:
     return bool((old.is_text == new.is_text).all() and (old.decimal_comma == new.decimal_comma)[matters].all())
 
 
-def _read_parts(sources: Sequence[Source], columns: _Columns, runner: Runner) -> list[_PartReading]:
-    if runner is not run_here:
-        found = runner(lambda item: _read_part(item[1], item[0], columns, -1, 0), list(enumerate(sources)))
-    readings: list[_PartReading] = []
-    # The other half of the budget is for the work on the table.
-    room, used = memory_limit() // 2, 0
-    for number, source in enumerate(sources):
-        reading = _read_part(source, number, columns, room, used) if runner is run_here else next(found)
-        used += sum(chunk.nbytes for chunk in reading.chunks or [])
-        if reading.chunks is None and room >= 0:
-            room, readings = -1, [replace(earlier, chunks=None) for earlier in readings]
-        # Each part's sample is as large as the whole table's, so they are merged as they come.
-        if reading.survey and (last := next((i for i, r in enumerate(readings) if r.survey), None)) is not None:
-            merged = readings[last].survey
-            assert merged is not None
-            readings[last], reading = (
-                replace(readings[last], survey=merged.then(reading.survey)),
-                replace(reading, survey=None),
-            )
-        readings.append(reading)
-    return readings
+def _read_parts(sources: Sequence[Source], columns: _Columns, runner: Runner) -> tuple[_Reading, list[int]]:
+    """All the parts as one reading, and the row at which each starts."""
+    # The other half of the budget is for the work on the table. On a cluster, no rows come back.
+    shelf = _Shelf(memory_limit() // 2 if runner is run_here else -1)
+    surveyor, tally, starts, facts = Surveyor(), Tally.empty(len(columns.names)), [], {}
+    for part in runner(lambda item: _read_part(item[1], item[0], columns, shelf), list(enumerate(sources))):
+        starts.append(tally.n_rows)
+        tally.extend(part.tally)
+        facts = facts or part.facts
+        if part.survey:
+            surveyor.add(part.survey)
+    return _Reading(surveyor.result(), tally, facts, shelf.chunks), starts
 
 
-def _read_part(source: Source, number: int, columns: _Columns, room: int, used: int) -> _PartReading:
-    sheet, survey, tally = source.open(), None, Tally.empty(len(columns.names))
-    chunks: list[Chunk] | None = [] if room >= 0 else None
+def _read_part(source: Source, number: int, columns: _Columns, shelf: _Shelf) -> _Reading:
+    sheet, surveyor, tally = source.open(), Surveyor(number), Tally.empty(len(columns.names))
     for chunk, seen in _interpreted(sheet, source.name, columns):
         tally.extend(seen)
         if len(chunk):
-            survey, used = add_chunk(survey, chunk, number), used + chunk.nbytes
-            chunks = chunks if used <= room else None
-            if chunks is not None:
-                claim(used, "Holding the table in memory")
-                chunks.append(chunk)
-    return _PartReading(survey, tally, chunks, sheet.facts)
+            surveyor.add_chunk(chunk)
+            shelf.keep(chunk)
+    return _Reading(surveyor.result(), tally, sheet.facts)
 
 
 def _interpreted(sheet: Sheet, name: str, columns: _Columns) -> Iterator[tuple[Chunk, Tally]]:
@@ -206,7 +206,7 @@ def _interpreted(sheet: Sheet, name: str, columns: _Columns) -> Iterator[tuple[C
 
 def _places(sheet: Sheet, name: str, columns: _Columns) -> Array | None:
     """Where each of the sheet's columns stands in the first part. None where they are in order."""
-    if sheet.width == len(columns.names) and (sheet.header is None or _names(sheet) == columns.names):
+    if sheet.width == len(columns.names) and (sheet.header in (None, columns.names) or _names(sheet) == columns.names):
         return None
     index, own = NameIndex(columns.names), _names(sheet)
     places = [index.find(column) for column in own]

@@ -15,7 +15,7 @@ from pca_server.tables.formats.matrices import sheet_in_memory
 from pca_server.tables.reading import Source, read_table
 from pca_server.tables.roles import assign_roles, row_names
 from pca_server.tables.sheet import Request
-from pca_server.tables.survey import add_chunk
+from pca_server.tables.survey import Surveyor
 from pca_server.tables.table import Chunk, Part, Table, join_chunks
 
 TOTAL_LABEL = (
@@ -79,9 +79,10 @@ def _agreement(row: Array, expected: Array, tolerance: float = 5e-3) -> float:
 def _keep_rows(table: Table, kept: range) -> Table:
     held = None if table.held is None else list(_within(lambda: iter(table.held or []), kept))
     parts: list[Part] = [partial(_within, part, kept) for part in table.parts]
-    survey = None
+    surveyor = Surveyor()
     for chunk in held or (chunk for part in parts for chunk in part()):
-        survey = add_chunk(survey, chunk.starting_at(0), 0)
+        surveyor.add_chunk(chunk.starting_at(0))
+    survey = surveyor.result()
     assert survey is not None
     strays = {
         column: inside

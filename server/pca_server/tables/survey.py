@@ -1,10 +1,12 @@
 """What one pass over a table leaves behind, so that no later decision needs another."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
-from pca_core.arrays import Array, dense, is_sparse, stored_values
+from pca_core.arrays import Array, is_sparse, stored_values, take_columns
 from pca_core.runtime.supervision import memory_limit
 from pca_core.runtime.threads import CORES, even_ranges, in_parallel
 from pca_server.tables.table import Chunk, join_chunks
@@ -88,49 +90,71 @@ class Survey:
     sample_size: int
     extent: Extent | None
 
-    def then(self, later: "Survey") -> "Survey":
-        """`later` numbers its rows from 0."""
 
-        def moved(chunk: Chunk) -> Chunk:
-            return replace(chunk, positions=chunk.row_positions() + self.n_rows)
+class Surveyor:
+    """Gathers surveys of chunks or of whole parts, in order. Each numbers its own rows from 0."""
 
-        keys = np.concatenate([self.keys, later.keys])
-        kept = _smallest(keys, self.sample_size)
-        own = kept < len(self.keys)
-        sample = join_chunks([self.sample.take(kept[own]), moved(later.sample.take(kept[~own] - len(self.keys)))])
-        return Survey(
-            self.n_rows + later.n_rows,
-            join_chunks([self.first_rows, moved(later.first_rows)]).take(slice(EDGE_ROWS)),
-            join_chunks([self.last_rows, moved(later.last_rows)]).take(slice(-EDGE_ROWS, None)),
-            sample,
-            keys[kept],
-            self.sample_size,
-            self.extent + later.extent if self.extent and later.extent else None,
+    def __init__(self, seed: int = 0) -> None:
+        self._seed, self._n_rows = seed, 0
+        self._pending: list[Survey] = []
+        # No row with a larger key can enter the sample any more.
+        self._bar = 1.0
+
+    def add_chunk(self, chunk: Chunk) -> None:
+        n_rows, row_cells = len(chunk), max(stored_values(chunk.numbers).size / len(chunk), 1)
+        size = int(np.clip(min(_SAMPLE_CELLS, memory_limit() // 128) // row_cells, 50, _SAMPLE_ROWS))
+        size = self._pending[0].sample_size if self._pending else size
+        keys = np.random.default_rng([self._seed, self._n_rows]).random(n_rows)
+        picks = np.flatnonzero(keys < self._bar)
+        picks = picks[_smallest(keys[picks], size)]
+        # Taking by index copies, so that these few rows do not keep a whole chunk alive.
+        edge = np.arange(min(EDGE_ROWS, n_rows))
+        sample = chunk if len(picks) == n_rows else chunk.take(picks)
+        extent = None if is_sparse(chunk.numbers) else _extent(chunk.numbers)
+        self.add(
+            Survey(n_rows, chunk.take(edge), chunk.take(n_rows - len(edge) + edge), sample, keys[picks], size, extent)
         )
 
+    def add(self, survey: Survey) -> None:
+        self._pending.append(survey)
+        self._n_rows += survey.n_rows
+        # Merging copies the sample, so it waits until there is as much again to merge.
+        if (
+            len(self._pending) > 32
+            or sum(len(each.keys) + 2 * EDGE_ROWS for each in self._pending) > 2.5 * survey.sample_size
+        ):
+            self.result()
 
-def add_chunk(survey: Survey | None, chunk: Chunk, part: int) -> Survey:
-    """`chunk` numbers its rows from 0."""
-    n_rows, row_cells = len(chunk), max(stored_values(chunk.numbers).size / len(chunk), 1)
-    size = (
-        survey.sample_size
-        if survey
-        else int(np.clip(min(_SAMPLE_CELLS, memory_limit() // 128) // row_cells, 50, _SAMPLE_ROWS))
-    )
-    keys = np.random.default_rng([part, survey.n_rows if survey else 0]).random(n_rows)
-    picks = np.flatnonzero(keys < survey.keys.max()) if survey and len(survey.keys) == size else _smallest(keys, size)
-    # Taking by index copies, so that these few rows do not keep a whole chunk alive.
-    edge = np.arange(min(EDGE_ROWS, n_rows))
-    own = Survey(
-        n_rows,
-        chunk.take(edge),
-        chunk.take(n_rows - len(edge) + edge),
-        chunk if len(picks) == n_rows else chunk.take(picks),
-        keys[picks],
+    def result(self) -> Survey | None:
+        """None if there were no rows."""
+        if len(self._pending) > 1:
+            self._pending = [merged := _merge(self._pending)]
+            self._bar = float(merged.keys.max()) if len(merged.keys) == merged.sample_size else 1.0
+        return next(iter(self._pending), None)
+
+
+def _merge(surveys: list[Survey]) -> Survey:
+    starts = list(accumulate((survey.n_rows for survey in surveys), initial=0))
+
+    def joined(chunks: Iterable[Chunk]) -> Chunk:
+        moved = (
+            replace(chunk, positions=chunk.row_positions() + start)
+            for chunk, start in zip(chunks, starts, strict=False)
+        )
+        return join_chunks(list(moved))
+
+    keys, size = np.concatenate([survey.keys for survey in surveys]), surveys[0].sample_size
+    bar = keys[_smallest(keys, size)].max()
+    extents = [survey.extent for survey in surveys if survey.extent]
+    return Survey(
+        starts[-1],
+        joined(survey.first_rows for survey in surveys[:EDGE_ROWS]).take(np.arange(min(EDGE_ROWS, starts[-1]))),
+        joined(survey.last_rows for survey in surveys).take(np.arange(-min(EDGE_ROWS, starts[-1]), 0)),
+        joined(survey.sample.take(np.flatnonzero(survey.keys <= bar)) for survey in surveys),
+        keys[keys <= bar],
         size,
-        None if is_sparse(chunk.numbers) else _extent(dense(chunk.numbers)),
+        sum(extents[1:], extents[0]) if len(extents) == len(surveys) else None,
     )
-    return survey.then(own) if survey else own
 
 
 def _smallest(keys: Array, count: int) -> Array:
@@ -138,17 +162,21 @@ def _smallest(keys: Array, count: int) -> Array:
 
 
 def _extent(numbers: Array) -> Extent:
-    spans = even_ranges(len(numbers), CORES if numbers.size > 2**19 else 1)
+    spans = even_ranges(len(numbers), CORES if numbers.size > 2**22 else 1)
     first, *rest = in_parallel(lambda span: _extent_of(numbers[span.start : span.stop]), spans)
     return sum(rest, first)
 
 
 def _extent_of(numbers: Array) -> Extent:
     with np.errstate(all="ignore"):
-        lowest, highest = _down_columns(np.fmin, numbers), _down_columns(np.fmax, numbers)
         sums = _down_columns(np.add, numbers)
+        # The forms that skip NaN are slower, and the sums show whether they are needed.
+        extremes = (np.fmin, np.fmax) if np.isnan(sums).any() else (np.minimum, np.maximum)
+        lowest, highest = (_down_columns(extreme, numbers) for extreme in extremes)
         if len(gappy := np.flatnonzero(np.isnan(sums))):
-            sums[gappy] = np.nansum(numbers[:, gappy], axis=0, dtype=np.float64)
+            for start in range(0, len(numbers), height := max(2**16 // len(gappy), 8)):
+                part = np.nansum(take_columns(numbers[start : start + height], gappy), axis=0, dtype=np.float64)
+                sums[gappy] = part if start == 0 else sums[gappy] + part
         codes = MISSING_CODES.astype(numbers.dtype)
     low_coded, high_coded = np.isin(lowest, codes), np.isin(highest, codes)
     plain_lowest, plain_highest = lowest.copy(), highest.copy()

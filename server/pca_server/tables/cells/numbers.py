@@ -21,6 +21,8 @@ _EXPONENT = r"(?:[eEdD][+-]?\d+)?$"
 _POINT_FORM = r"^(?:(?:\d+|[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?|\.\d+)" + _EXPONENT
 _COMMA_FORM = r"^(?:(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?|,\d+)" + _EXPONENT
 _EITHER_POINT = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+_PLAIN_COMMA = r"^-?(?:[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})|(?:0|[0-9]{4,}),[0-9]{3})$"
+_WORTH_A_SHORTCUT = 1000
 # Loose and quick: for telling layouts apart, and for noticing numbers in a column of text.
 LOOKS_NUMERIC = r"^[-+−–(\s$€£¥]*[.,]?\d[\d.,'\u00a0\u202f]*(?: \d{3}[\d.,]*)*(?:[eEdD][+-]?\d+)?[-)\s%$€£¥]*$"
 
@@ -78,6 +80,13 @@ def parse_cells(
     kinds[either] = Cell.EITHER_POINT
     unread[either[has_decimal_comma(either)]] = True
     positions = np.flatnonzero(unread)
+    if len(positions) > _WORTH_A_SHORTCUT:
+        # A plain decimal comma is the one kind of cleaning that whole large files need.
+        candidates = cells.gather(positions)
+        simple = candidates.str.contains(_PLAIN_COMMA).to_numpy()
+        swapped = candidates.filter(simple).str.replace(",", ".", literal=True).cast(pl.Float64)
+        values[positions[simple]], kinds[positions[simple]] = swapped.to_numpy(), Cell.COMMA
+        positions = positions[~simple]
     if not len(positions):
         return ParsedCells(values, kinds, positions, [])
     cleaned = _clean(cells.gather(positions), missing_words, has_decimal_comma(positions))

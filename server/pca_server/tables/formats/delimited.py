@@ -3,6 +3,7 @@
 import io
 import itertools
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -12,6 +13,7 @@ import polars as pl
 from pca_core.arrays import Array
 from pca_core.errors import PcaError
 from pca_core.phrases import clip
+from pca_core.runtime.threads import read_ahead
 from pca_server import limits
 from pca_server.tables.cells.layout import HEAD_ROWS, TAIL_ROWS, Layout, count_footer, find_layout
 from pca_server.tables.formats.dialects import Dialect, find_dialect, without_decoration
@@ -20,6 +22,8 @@ from pca_server.tables.formats.text_stream import text_pieces
 from pca_server.tables.sheet import Batch, Plan, Request, Sheet, batch_bytes, batch_of_rows
 
 _HEAD_BYTES, _HEAD_CELLS = 2**18, 40_000
+# Larger pieces fall out of the cache, and each copy of one costs fresh pages from the system.
+_PIECE_BYTES = 2**23
 # Polars spends microseconds on each column, so beyond this the cells are parsed as one long column.
 _WIDE = 400
 
@@ -67,9 +71,11 @@ def open_delimited(open_stream: Callable[[], IO[bytes]], request: Request, size:
             dialect, layout, plan, plan.is_text | plan.keeps_text | _fails_to_parse(body, layout.width, plan)
         )
         with open_stream() as stream:
-            pieces = text_pieces(stream, batch_bytes(), request.read.encoding, facts, size)
-            for text, line in _body_pieces(pieces, dialect, layout, first_line, request, facts):
-                yield parser.parse(text, line)
+            pieces = text_pieces(stream, min(batch_bytes(), _PIECE_BYTES), request.read.encoding, facts, size)
+            body_pieces = read_ahead(_body_pieces(pieces, dialect, layout, first_line, request, facts))
+            # Closed in order, so that no thread is still reading when the file closes.
+            with closing(body_pieces), closing(read_ahead(itertools.starmap(parser.parse, body_pieces))) as parsed:
+                yield from parsed
 
     labels = (0,) if layout.has_row_names else ()
     return Sheet(layout.header, layout.width, batch_of_rows(body, layout.width), batches, facts, True, labels)
@@ -155,18 +161,21 @@ class _Parser:
     def _wide(self, text: bytes) -> Batch | None:
         width, delimiter = self.layout.width, self.dialect.delimiter
         lines = [line.removesuffix(b"\r") for line in text.split(b"\n") if line.strip(b"\r")]
-        if any(line.count(delimiter.encode()) != width - 1 for line in lines):
+        if any(np.count_nonzero(np.frombuffer(line, np.uint8) == ord(delimiter)) != width - 1 for line in lines):
             return self._typed(text)
         joined = delimiter.encode().join([*lines, b""])
         frame = _read(joined, {"cell": pl.String}, separator="\0", eol_char=delimiter)
         if frame is None or frame.height != len(lines) * width:
             return None
-        cells = frame["cell"]
+        cells, cell = frame["cell"], pl.col("cell")
+        if self.plan.decimal_comma.any():
+            # Among decimal commas, a cell with a point needs cleaning.
+            cell = pl.when(~cell.str.contains(".", literal=True)).then(cell.str.replace(",", ".", literal=True))
         numbers = (
-            frame.lazy().select(pl.all().cast(pl.Float64, strict=False)).collect()["cell"].to_numpy().reshape(-1, width)
+            frame.lazy().select(cell.cast(pl.Float64, strict=False)).collect()["cell"].to_numpy().reshape(-1, width)
         )
         failed = (np.isnan(numbers) & cells.is_not_null().to_numpy().reshape(-1, width)).any(axis=0)
-        kept = np.flatnonzero(self.as_strings | failed | self.plan.decimal_comma)
+        kept = np.flatnonzero(self.as_strings | failed | (self.plan.decimal_comma != self.plan.decimal_comma.any()))
         plain = np.setdiff1d(np.arange(width), kept)
         strings = cells.gather((np.arange(len(lines))[:, None] * width + kept).ravel())
         return Batch(
@@ -181,8 +190,9 @@ class _Parser:
     def _typed(self, text: bytes) -> Batch | None:
         comma = bool(self.plan.decimal_comma.any())
         # With decimal commas on, Polars would still take the point in 1.234 for a decimal one.
-        strings = self.as_strings | (comma and (b"." in text or not self.plan.decimal_comma[~self.as_strings].all()))
-        frame = self._frame(text, strings, comma)
+        doubtful = comma and (b"." in text or not self.plan.decimal_comma[~self.as_strings].all())
+        strings = self.as_strings | doubtful
+        frame = self._frame(text, strings, comma and not doubtful)
         if (
             frame is None
             and not strings.all()

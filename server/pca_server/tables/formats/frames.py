@@ -9,7 +9,7 @@ import polars as pl
 from pca_core.arrays import Array
 from pca_core.errors import PcaError
 from pca_core.phrases import clip
-from pca_core.runtime.supervision import checkpoint, claim
+from pca_core.runtime.supervision import checkpoint, claim, memory_limit
 from pca_server import limits
 from pca_server.tables.sheet import Batch, Plan, Sheet, batch_bytes
 
@@ -34,8 +34,16 @@ def sheet_of_frame(frame: pl.LazyFrame, format_name: str) -> Sheet:
         frame = frame.unnest(pl.selectors.by_name(structs), separator=".")
         schema = frame.collect_schema()
     n_rows = int(frame.select(pl.len()).collect().item())
+    if (
+        len(schema) > n_rows
+        and 32 * n_rows * len(schema) < memory_limit()
+        and not any(map(_is_vector, schema.values()))
+    ):
+        # Each read of a wide file pays for every column, so it is read once.
+        claim(16 * n_rows * len(schema), "Reading the table")
+        frame = frame.collect().lazy()
     head = frame.head(max(min(200, _HEAD_CELLS // max(len(schema), 1)), 3)).collect()
-    lengths = {column.name: _list_length(column) for column in head.get_columns() if _is_vector(column.dtype)}
+    lengths = {name: _list_length(head[name]) for name, dtype in schema.items() if _is_vector(dtype)}
     width = len(schema) + sum(length - 1 for length in lengths.values())
     limits.check_columns(width)
     if not width:
@@ -58,6 +66,9 @@ def sheet_of_frame(frame: pl.LazyFrame, format_name: str) -> Sheet:
 def batch_of_frame(
     frame: pl.DataFrame, lengths: dict[str, int] | None = None, keeps_text: Array | None = None
 ) -> Batch:
+    dtypes = frame.dtypes
+    if (kinds := set(map(type, dtypes)) - {pl.String}) <= {pl.Float64} or kinds == {pl.Float32}:
+        return _batch_of_plain_frame(frame, np.array([isinstance(dtype, pl.String) for dtype in dtypes]))
     numbers: list[Array] = []
     number_columns: list[int] = []
     strings: list[pl.Series] = []
@@ -85,6 +96,20 @@ def batch_of_frame(
         np.array(number_columns, np.intp),
         pl.concat(strings, rechunk=False) if strings else None,
         np.array(string_columns, np.intp),
+    )
+
+
+def _batch_of_plain_frame(frame: pl.DataFrame, is_string: Array) -> Batch:
+    """Floats and strings need no look at each column, which a wide frame would pay dearly for."""
+    numeric, spelled = np.flatnonzero(~is_string), np.flatnonzero(is_string)
+    texts = [frame.to_series(place) for place in spelled.tolist()]
+    numbers = frame.drop(pl.selectors.string()) if texts else frame
+    return Batch(
+        frame.height,
+        numbers.to_numpy() if len(numeric) else None,
+        numeric,
+        pl.concat(texts) if texts else None,
+        spelled,
     )
 
 
