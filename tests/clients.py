@@ -1,7 +1,12 @@
 """Ways to reach the tools: in this process, and through a real server over stdio."""
 
 import json
+import os
+import socket
+import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -69,3 +74,22 @@ async def ask(client, tool, /, **arguments):
     result = await client.call_tool(f"pca_{tool}", arguments)
     assert not result.is_error, result.content[0].text
     return result.structured_content
+
+
+@contextmanager
+def http_server(folder, token):
+    """Its port and its token. With an empty `token`, the server makes its own."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command, environment = server_command(folder, "--http", str(port)), {**os.environ, "PCA_MCP_TOKEN": token}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            token = token or server.stderr.readline().split()[-1]
+            for _ in range(600):
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.05)
+            yield port, token
+        finally:
+            server.kill()

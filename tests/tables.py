@@ -64,3 +64,12 @@ def csv_text(values, names, labels=None, label_name="name"):
         cells = ["" if value != value else repr(value) for value in row]
         lines.append(",".join(([labels[index]] if labels else []) + cells))
     return "\n".join(lines) + "\n"
+
+
+AWKWARD_NAMES = ["</script><img src=x>", "a.b[0]", "__proto__", "é 'q' & \\", "{{datum.x}}"]
+
+
+def awkward_table():
+    """Names of rows, columns and groups that a page or a chart could mistake for its own syntax."""
+    labels = [f"<b>{AWKWARD_NAMES[i % 5]} {i},{AWKWARD_NAMES[i % 3]}" for i in range(24)]
+    return csv_text(planted(24, 5, [9, 4, 2]), AWKWARD_NAMES, labels, "row,<i>group.[x]")

@@ -1,16 +1,11 @@
 """Streamable HTTP on loopback."""
 
-import os
-import socket
-import subprocess
-import time
-
 import httpx2
 import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.clients import ask, server_command
+from tests.clients import ask, http_server
 from tests.tables import planted
 
 pytestmark = pytest.mark.anyio
@@ -24,22 +19,8 @@ HELLO = {
 
 @pytest.fixture(params=["chosen", ""], ids=["token given", "token made"])
 def served(request, folder):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    environment = {**os.environ, "PCA_MCP_TOKEN": request.param}
-    with subprocess.Popen(
-        server_command(folder, "--http", str(port)), env=environment, stderr=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            token = request.param or server.stderr.readline().split()[-1]
-            for _ in range(600):
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.05)
-            yield f"http://127.0.0.1:{port}/mcp", {"Authorization": f"Bearer {token}"}
-        finally:
-            server.kill()
+    with http_server(folder, request.param) as (port, token):
+        yield f"http://127.0.0.1:{port}/mcp", {"Authorization": f"Bearer {token}"}
 
 
 async def test_only_the_token_from_this_host_gets_in(served):
