@@ -51,7 +51,7 @@ def test_names_stay_text_in_an_svg(tools, folder):
 
 def test_a_large_table_is_sampled_but_keeps_its_outlier(tools, folder):
     x = planted(60_000, 6, [5, 3])
-    x[41_234] = 60
+    x[41_234] = 3 * x[np.abs(x).sum(axis=1).argmax()]
     np.save(folder / "t.npy", np.c_[x, np.arange(60_000) % 3])
     picture = tools.plot(
         model_id=tools.fit(path="t.npy", exclude=["x7"])["model_id"], kind="scores", color_by="x7", output_path="t.svg"
