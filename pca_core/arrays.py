@@ -1,5 +1,6 @@
 """Array types, and the few operations that differ between dense and sparse tables."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -70,6 +71,10 @@ def squared_row_norms(matrix: Matrix) -> Array:
     if is_sparse(matrix):
         return np.asarray(with_values(matrix, matrix.data**2).sum(axis=1))
     return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
+
+
+def pick(names: Sequence[str], places: Array) -> tuple[str, ...]:
+    return tuple(names[place] for place in places.tolist())
 
 
 def ratio(numerator: Any, denominator: Any) -> Array:

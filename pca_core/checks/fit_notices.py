@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from pca_core.arrays import largest
+from pca_core.arrays import largest, pick
 from pca_core.checks.gaps import Gaps, SampleScores, judge_gaps, structure_count, tied_groups
 from pca_core.model import Model
 from pca_core.notices import Notice, merge_notices
-from pca_core.phrases import component_names, count_of, percent, quoted, tie_phrase
+from pca_core.phrases import count_of, percent, quoted, tie_phrase
 
 
 def with_notices(with_next: Model, count: int, sample_scores: SampleScores | None, earlier: list[Notice]) -> Model:
@@ -20,7 +20,7 @@ def with_notices(with_next: Model, count: int, sample_scores: SampleScores | Non
     matter = min(structure_count(model, count), count) if model.options.count_is_default else count
     notices = [
         _not_converged(model),
-        gap_notice(model, count, matter),
+        gap_notice(model, None, None),
         _too_few_rows(model, gaps, matter),
         _shrinking_scores(model, matter),
         _clamped(model),
@@ -31,43 +31,49 @@ def with_notices(with_next: Model, count: int, sample_scores: SampleScores | Non
     return replace(model, warnings=merge_notices([*earlier, *filter(None, notices)]))
 
 
-def repeated_notices(model: Model, count: int | None = None) -> list[Notice]:
-    """What a later result must say again about the components that it uses."""
-    if count is None:
-        return [notice for notice in model.warnings if notice.code in ("not_converged", "spectral_gap")]
+def repeated_notices(model: Model, count: int | None = None, real: int | None = None) -> list[Notice]:
+    """What a later result must say again about the `count` components that it uses.
+
+    Where the retention tests have found `real` components, the ties are worded to agree with them.
+    """
     unconverged = [notice for notice in model.warnings if notice.code == "not_converged"]
-    return [*unconverged, *filter(None, [gap_notice(model, count, count)])]
+    return [*unconverged, *filter(None, [gap_notice(model, count, real)])]
 
 
-def gap_notice(model: Model, count: int, matter: int) -> Notice | None:
-    ties = [tie for tie in model.ties if tie <= count]
-    if not ties:
+def gap_notice(model: Model, count: int | None, real: int | None) -> Notice | None:
+    chosen, count = count is not None or not model.options.count_is_default, count or model.n_components
+    if not (ties := [tie for tie in model.ties if tie <= count]):
         return None
-    if 0 < matter < ties[0]:
-        tied = _members(tied_groups(ties))
-        message = (
-            f"The clear structure ends at PC{matter}. After it, {component_names(tied)} are of similar size, "
-            "as noise is: do not interpret them."
-        )
-        return Notice("spectral_gap", "info", message, tied, fix={"n_components": matter})
-    groups = tied_groups(ties)
-    shares = model.spectrum / model.total_variance
-    named = [
-        f"{tie_phrase(group)} ({percent(shares[group[0] - 1])} {'to' if len(group) > 2 else 'and'} "
-        f"{percent(shares[group[-1] - 1])})"
-        for group in groups[:3]
-    ]
-    message = (
-        f"{'; '.join(named)}{', among others' if len(groups) > 3 else ''}: the sample cannot tell tied axes apart, "
-        "so read them together and not one by one."
+    groups, shares = tied_groups(ties), model.spectrum / model.total_variance
+    if real is None:
+        # The quick test needs a tail to compare with. Without one, every tie is taken as real.
+        real = structure_count(model, count) if len(model.fitted) > 2 and model.n_rows else count + 1
+        real = real if real or ties[0] <= 2 else count + 1
+
+    def sized(group: Sequence[int]) -> str:
+        joint = "to" if len(group) > 2 else "and"
+        return f"{tie_phrase(group)} ({percent(shares[group[0] - 1])} {joint} {percent(shares[group[-1] - 1])})"
+
+    sentences, fix = [], {}
+    if within := tied_groups([tie for tie in ties if tie < real]):
+        others = ", among others" if len(within) > 3 else ""
+        sentences.append(f"{'; '.join(map(sized, within[:3]))}{others}: read tied axes together, not one by one.")
+        fix = {"n_components": within[-1][0] - 1 or count + 1} if within[-1][-1] > count else {}
+    if real in ties:
+        sentences.append(f"PC{real} is not clearly larger than PC{real + 1}, so its direction is only loosely pinned.")
+    if beyond := tied_groups([tie for tie in ties if tie > real]):
+        start = f"The clear structure ends at PC{real}" if real else "No component stands clearly above the rest"
+        sentences.append(f"{start}: {sized(beyond[0])}, as in noise, and should not be interpreted.")
+    if real and (beyond or real in ties) and real < count:
+        fix = {"n_components": real}
+    if chosen and ties[-1] == count:
+        sentences.append(f"The cut after PC{count} falls inside a tie.")
+    # Nobody asked to read the default's noise tail, or the slight late axes of a compression.
+    only_tail = not chosen and 0 < real < ties[0]
+    slight = model.options.variance_target is not None and ties[0] > 10
+    return Notice(
+        "spectral_gap", "info" if only_tail or slight else "warning", " ".join(sentences), _members(groups), fix=fix
     )
-    if structure_count(model, count) == 0 and len(model.fitted) > 2 and ties[0] <= 2:
-        message = f"No component stands clearly above the rest, as with noise. {message}"
-    fix = {}
-    if ties[-1] == count:
-        message += f" The cut after PC{count} falls inside a tie."
-        fix = {"n_components": groups[-1][0] - 1 or count + 1}
-    return Notice("spectral_gap", "warning", message, _members(groups), fix=fix)
 
 
 def _members(groups: Sequence[Sequence[int]]) -> tuple[int, ...]:
@@ -105,7 +111,7 @@ def _too_few_rows(model: Model, gaps: Gaps, matter: int) -> Notice | None:
 def _shrinking_scores(model: Model, matter: int) -> Notice | None:
     """In a wide table each axis holds some of every fitted row's own noise, which no new row shares."""
     n_rows, n_columns, count = model.n_rows, len(model.fitted), model.n_components
-    if not 2 < n_rows < n_columns / 2:
+    if not 5 < n_rows < n_columns / 2:
         return None
     shares = model.explained_variance_ratio
     signal = min(count, max(structure_count(model, count), 1), n_rows - 2)
@@ -143,14 +149,14 @@ def _dependent_columns(model: Model) -> Notice | None:
     columns: tuple[str, ...] = ()
     if model.rank == model.n_components:
         involved = (1 - np.square(model.axes).sum(axis=0) > 1e-8) & (model.sd[model.fitted] > 0)
-        columns = tuple(model.fitted_names[column] for column in np.flatnonzero(involved))
+        columns = pick(model.fitted_names, np.flatnonzero(involved))
     return Notice("rank_deficient", "info", message, columns=columns)
 
 
 def _constant_columns(model: Model) -> Notice | None:
     if model.sd.all():
         return None
-    names = tuple(model.pipeline.names[column] for column in np.flatnonzero(model.sd == 0))
+    names = pick(model.pipeline.names, np.flatnonzero(model.sd == 0))
     effect = "without effect on the axes" if model.options.scale == "none" else "left out"
     return Notice(
         "constant_columns",
@@ -177,11 +183,12 @@ def _dominant_columns(model: Model) -> Notice | None:
         others = np.delete(shares, columns)
         typical = np.median(others[others > 0]) if others.any() else np.inf
         if shares[columns].min() >= (20 if len(columns) == 1 else 100) * typical:
-            names = tuple(model.fitted_names[column] for column in columns)
+            names = pick(model.fitted_names, columns)
             message = (
-                f"The units of {quoted(names)} decide PC{component + 1}: unscaled, "
+                f"The units or sheer spread of {quoted(names)} decide PC{component + 1}: unscaled, "
                 f"{'this column holds' if len(names) == 1 else 'these columns hold'} "
-                f"{percent(shares[columns].sum())} of all the variance."
+                f"{percent(shares[columns].sum())} of all the variance. Standardise mixed units; with one shared "
+                "unit, look for an artefact."
             )
             return Notice("scale_dominance", "warning", message, (int(component) + 1,), names, {"scale": "standard"})
     return None

@@ -58,7 +58,7 @@ def new_q_limits(model: Model, table: Rows) -> Array:
     if model.options.input_kind == "covariance":
         shares = model.spectrum / model.total_variance
         tails = [shares[k:] for k in range(1, count + 1)]
-        return np.array([_box_limit(t.sum(), 2 * t @ t) * model.total_variance for t in tails])
+        return np.array([_box_limit(t.sum(), 2 * float(t @ t)) * model.total_variance for t in tails])
     # How far the fit flatters its own rows, in standard deviations of Q.
     optimism = count * (math.sqrt(2 / n_rows) + math.sqrt(width / 2) / n_rows)
     refittable = n_rows <= _HELD_OUT_ROWS and 24 * fitted_rows(model, table).shape.stored_cells < memory_limit()

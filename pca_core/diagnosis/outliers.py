@@ -65,10 +65,13 @@ class OutlierWatch:
         tests = (self.t2_limit is not None) + bool(self.q_limit)
         return self.n_rows * (1 - CONFIDENCE**tests)
 
-    @property
-    def far_excess(self) -> float:
-        """How many times its limit the worst of this many ordinary rows might be, with a long tail."""
-        return max(math.log(10 * max(self.n_rows, 1)) / -math.log(1 - CONFIDENCE), 1.5)
+    def far_excess(self, model: Model) -> float:
+        """How many times its limit the worst of this many ordinary rows might be, with a long tail.
+
+        A limit from few fitted rows is itself uncertain, which widens the margin.
+        """
+        by_chance = math.log(10 * max(self.n_rows, 1)) / -math.log(1 - CONFIDENCE)
+        return max(by_chance, 1.5) * (1 + 5 / (model.effective_rows or math.inf))
 
     def worst(self, ordering: Ordering | None) -> list[Outlier]:
         return [

@@ -106,7 +106,10 @@ def _recommend(
             predicted, threshold = min(predicted, again[0]), min(threshold, again[1])
             evened = " once each column's noise is evened out"
     count = min(sorted((shuffled, predicted, threshold))[1], evidence.deep.rank or len(values))
-    votes = f"parallel analysis finds {shuffled}, cross-validation {predicted} and the Gavish–Donoho threshold {threshold}{evened}"
+    votes = (
+        f"parallel analysis finds {shuffled}, cross-validation {predicted} and the Gavish–Donoho threshold "
+        f"{threshold}{evened}"
+    )
 
     spikes = rules["gavish_donoho"]
     if evidence.has_rows and evidence.model.options.scale == "none" and spikes > max(count, predicted, shuffled):
@@ -118,7 +121,10 @@ def _recommend(
             )
     if count == 0:
         few = " With so few rows, only a very strong pattern could show." if len(sample.values) < 10 else ""
-        return 0, f"No component is larger than chance would make it: {votes}.{few}"
+        uneven = " Unscaled, large components can be mere columns that vary more than the rest." * (
+            threshold > 0 and evidence.model.options.scale == "none"
+        )
+        return 0, f"The columns vary together no more than chance would make them: {votes}.{few}{uneven}"
     if shuffled == predicted == threshold:
         return (
             count,

@@ -11,7 +11,7 @@ from pca_core.model import Model
 from pca_core.phrases import listing
 
 # An entry below this share of the axis's largest is not worth naming.
-_WORTH_NAMING = 0.35
+_WORTH_NAMING = 0.2
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,13 @@ class Poles:
     # The share of the axis's squared length that the named columns hold.
     coverage: float
     one_signed: bool
+    even: bool
 
     def sentence(self, subject: str) -> str:
         high, low = (listing([pole.name for pole in end], 4) for end in (self.positive, self.negative))
         if self.one_signed:
-            return f"{subject} is an overall level: all columns rise with it, most of all {high}."
+            how = " about equally" if self.even else f", most of all {high}"
+            return f"{subject} is an overall level: all columns rise with it{how}."
         claim = f"opposes {high} (positive end) to {low} (negative end)" if low else f"rises with {high}"
         spread = ", but is spread over many more columns" if self.coverage < 0.3 else ""
         return f"{subject} {claim}{spread}."
@@ -50,8 +52,8 @@ def poles(axis: Array, names: Sequence[str], ordering: Ordering | None, most: in
         )
         ends.append([pole for pole in found if strength[pole.column] >= floor])
     coverage = 1.0 if ordering else float(sum(axis[pole.column] ** 2 for end in ends for pole in end) / (axis @ axis))
-    one_signed = len(axis) > 2 and axis.min() >= 0 and float(np.median(axis)) >= floor / 2
-    return Poles(ends[0], ends[1], coverage, bool(one_signed))
+    one_signed = len(axis) > 2 and axis.min() >= 0 and float(np.median(axis)) >= floor
+    return Poles(ends[0], ends[1], coverage, bool(one_signed), bool(axis.min() > 0.85 * axis.max()))
 
 
 def variable_figures(model: Model, components: Array, columns: Array) -> dict[str, Array]:

@@ -81,7 +81,7 @@ class Centred:
     def rounding(self) -> Array:
         """The norm that the rounding of its cells alone gives each column of Z."""
         size = np.hypot(self._centre, self.moments.spread) if self.single_precision else self._centre
-        return cell_rounding(size, self.single_precision) * self.standardiser.factor * self.moments.weight**0.5
+        return cell_rounding(size * self.standardiser.factor * math.sqrt(self.moments.weight), self.single_precision)
 
     @cached_property
     def simplest_standardiser(self) -> Standardiser:

@@ -1,12 +1,21 @@
 """Which rows and columns enter a fit, given their missing cells and weights."""
 
-import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pca_core.arrays import Array, cells_where, dense, is_sparse, stored_values, take_columns, with_values
+from pca_core.arrays import (
+    Array,
+    cells_where,
+    dense,
+    is_sparse,
+    largest,
+    pick,
+    stored_values,
+    take_columns,
+    with_values,
+)
 from pca_core.errors import PcaError
 from pca_core.notices import Notice
 from pca_core.options import Missing
@@ -64,6 +73,11 @@ def gaps_in_rows(block: Block) -> Array:
     return np.asarray(with_values(block.values, gaps).sum(axis=1))
 
 
+def by_frequency(counts: Array, names: Sequence[str]) -> tuple[str, ...]:
+    """The names with a count, most frequent first."""
+    return pick(names, largest(counts, int(np.count_nonzero(counts))))
+
+
 def refuse_infinite(block: Block, names: Sequence[str]) -> None:
     if (infinite := np.isinf(stored_values(block.values))).any():
         rows, columns = cells_where(block.values, infinite)
@@ -90,17 +104,17 @@ def plan_cleaning(rows: Rows, mode: Missing, names: Sequence[str]) -> tuple[Clea
         )
     columns, notices = np.flatnonzero(~left_out), []
     if left_out.any():
-        gone = tuple(names[column] for column in np.flatnonzero(left_out))
+        gone = pick(names, np.flatnonzero(left_out))
         hollow = bool((gaps[left_out] >= present).all())
         message = f"Left out as {'' if hollow else 'more than half '}empty: {quoted(gone)}."
         notices.append(Notice("missing_values", "info" if hollow else "warning", message, columns=gone))
-        names = [names[column] for column in columns]
+        names = pick(names, columns)
         census = _take_census(rows.select(columns), names)
         gaps, present = census.gaps - census.empty_rows, total - census.empty_rows - census.weightless_rows
     if census.empty_rows:
         notices.append(Notice("missing_values", "info", f"Left out {count_of(census.empty_rows, 'empty row')}."))
     incomplete = census.incomplete_rows
-    where = tuple(names[column] for column in np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)])
+    where = by_frequency(gaps, names)
     if incomplete and mode == "error":
         raise PcaError(
             "missing_values",
@@ -177,7 +191,7 @@ def _take_census(rows: Rows, names: Sequence[str]) -> _Census:
                 census.first_incomplete = min(census.first_incomplete, int(block.positions[int(partial.argmax())]))
         return census
 
-    return rows.reduce(work, operator.add, 4 * rows.shape.block_height)
+    return rows.reduce(work, _Census.__add__, 4 * rows.shape.block_height)
 
 
 def _check_weights(block: Block) -> None:

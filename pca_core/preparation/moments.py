@@ -207,6 +207,8 @@ def _accumulate(
             roots = np.sqrt(block.weights).astype(dtype)
             shifted = with_values(shifted, stored_values(shifted) * row_factors(shifted, roots))
         sums += roots @ shifted
+        if np.isnan(sums).any() and np.isnan(stored_values(values)).any():
+            raise NonFiniteCellsError
         if products is not None:
             products += dense(shifted.T @ shifted)
         elif is_sparse(shifted):

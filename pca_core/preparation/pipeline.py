@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from pca_core.arrays import Array, dense
+from pca_core.arrays import dense
 from pca_core.errors import PcaError
 from pca_core.notices import Notice
 from pca_core.options import Options, Preprocess
 from pca_core.phrases import byte_size, count_of, percent, quoted
 from pca_core.preparation.imputation import impute
-from pca_core.preparation.missing import Cleaning, plan_cleaning
+from pca_core.preparation.missing import Cleaning, by_frequency, plan_cleaning
 from pca_core.preparation.preprocess import KEEPS_ZEROS, normalise_rows, transform_cells
 from pca_core.runtime.rows import Block, HeldRows, Rows
 from pca_core.runtime.supervision import claim, memory_limit
@@ -94,7 +94,7 @@ def cleaned(rows: Rows, options: Options, names: Sequence[str]) -> tuple[Pipelin
     cells = block.row_positions()[in_rows] * table.shape[1] + in_columns
     pipeline = replace(pipeline, cleaning=replace(cleaning, filled_cells=cells, filled_values=result.values))
 
-    where = _by_frequency(in_columns, pipeline.names)
+    where = by_frequency(np.bincount(in_columns), pipeline.names)
     method = (
         f"by regularised PCA of rank {result.rank}, which "
         f"{'converged in' if result.converged else 'stopped after'} {count_of(result.steps, 'iteration')}"
@@ -108,7 +108,7 @@ def cleaned(rows: Rows, options: Options, names: Sequence[str]) -> tuple[Pipelin
     if (outside := (result.values < lowest) | (result.values > highest)).any():
         message += (
             f" {int(outside.sum()):,} of them fell outside their column's observed range, in "
-            f"{quoted(_by_frequency(in_columns[outside], pipeline.names), 3)}."
+            f"{quoted(by_frequency(np.bincount(in_columns[outside]), pipeline.names), 3)}."
         )
     notices.insert(0, Notice("missing_values", "warning", message, columns=where, fix={"missing": "drop"}))
     if not result.converged:
@@ -122,11 +122,6 @@ def held(rows: Rows) -> Rows:
     if isinstance(rows, HeldRows) or rows.shape.streamed or 16 * rows.shape.stored_cells > memory_limit():
         return rows
     return HeldRows([rows.whole()])
-
-
-def _by_frequency(columns: Array, names: Sequence[str]) -> tuple[str, ...]:
-    counts = np.bincount(columns)
-    return tuple(names[column] for column in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)])
 
 
 def _refuse_densifying(rows: Rows, step: str) -> None:

@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import copy_context
 from functools import cache
 from itertools import islice
@@ -64,40 +64,49 @@ def _blas_libraries(scipy_loaded: bool) -> list[Any]:
 
 
 class _BlasHold:
-    lock = threading.Lock()
-    holders = 0
-    original: dict[str, tuple[Any, int]] = {}  # noqa: RUF012
-
-
-@contextmanager
-def single_threaded_blas() -> Iterator[None]:
     """Re-entrant and shared: the last holder restores the thread counts."""
-    with _BlasHold.lock:
-        _BlasHold.holders += 1
-        for library in _blas_libraries("scipy.linalg" in sys.modules):
-            if library.filepath not in _BlasHold.original:
-                _BlasHold.original[library.filepath] = library, library.get_num_threads()
-                library.set_num_threads(1)
-    try:
-        yield
-    finally:
-        with _BlasHold.lock:
-            _BlasHold.holders -= 1
-            while not _BlasHold.holders and _BlasHold.original:
-                _, (library, threads) = _BlasHold.original.popitem()
+
+    def __init__(self) -> None:
+        self._lock, self._holders = threading.Lock(), 0
+        self._original: dict[str, tuple[Any, int]] = {}
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._holders += 1
+            for library in _blas_libraries("scipy.linalg" in sys.modules):
+                if library.filepath not in self._original:
+                    self._original[library.filepath] = library, library.get_num_threads()
+                    library.set_num_threads(1)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            while not self._holders and self._original:
+                library, threads = self._original.popitem()[1]
                 library.set_num_threads(threads)
+
+
+_blas_hold = _BlasHold()
+
+
+def single_threaded_blas() -> AbstractContextManager[None]:
+    return _blas_hold
 
 
 def read_ahead(items: Iterator[Item]) -> Generator[Item]:
     """The same items, with the next one made on another thread while this one is used."""
+
+    def take() -> list[Item]:
+        return list(islice(items, 1))
+
     # The first two come without a thread, so that a small table pays for none.
     for _ in range(2):
-        if not (ready := list(islice(items, 1))):
+        if not (ready := take()):
             return
         yield ready.pop()
     context = copy_context()
     with ThreadPoolExecutor(1, thread_name_prefix="pca-read") as reader:
-        pending = reader.submit(context.run, list, islice(items, 1))
+        pending = reader.submit(context.run, take)
         while ready := pending.result():
-            pending = reader.submit(context.run, list, islice(items, 1))
+            pending = reader.submit(context.run, take)
             yield ready.pop()

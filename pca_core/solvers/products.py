@@ -68,7 +68,8 @@ class Products:
 
     def _reduce(self, work: Callable[[Iterable[Block]], Result]) -> Result:
         if self._parts is None:
-            return self._rows.reduce(work, operator.add, self._height)
+            total: Result = self._rows.reduce(work, operator.add, self._height)
+            return total
         checkpoint()
         return functools.reduce(operator.add, in_parallel(work, self._parts))
 

@@ -22,7 +22,7 @@ def solve_by_svd(table: ShortSide, demand: Demand) -> Solution:
 
     def merge(upper: Array, lower: Array) -> Array:
         stacked = np.concatenate([upper, lower]) if len(upper) else lower
-        return np.linalg.qr(stacked, mode="r") if len(stacked) > max(side, 256) else stacked
+        return np.asarray(np.linalg.qr(stacked, mode="r")) if len(stacked) > max(side, 256) else stacked
 
     def work(blocks: Iterable[Array]) -> Array:
         factor = np.empty((0, side))

@@ -43,13 +43,15 @@ class Gap(Result):
     components: list[int]
     gap: Variance
     relative_gap: Statistic
-    angle: Statistic | None = Field(None, description="Davis-Kahan: degrees by which sampling may mix the pair.")
+    angle: Statistic | None = Field(
+        None, description="Davis-Kahan: degrees by which one standard error mixes this pair alone."
+    )
     tied: bool
 
 
 class Gaps(Section):
     gaps: list[Gap]
-    groups: list[list[int]] = Field(description="Components to be read only together.")
+    groups: list[list[int]] = Field(description="Tied components among the recommended ones, to be read only together.")
 
 
 class Retention(Section):

@@ -22,17 +22,21 @@ class FitArguments(TableArguments):
     columns: list[str] | None = Field(None, description="Columns to fit. Default: all numeric ones but identifiers.")
     exclude: list[str] = Field(
         [],
-        description="Columns not to fit, such as totals, ranks or outcomes. pca_describe still relates them to the axes.",
+        description="Columns not to fit, such as totals, ranks or outcomes. pca_describe "
+        "still relates them to the axes.",
     )
     label_column: str | None = Field(None, description="Names the rows. Default: detected.")
     weight_column: str | None = Field(None, description="Sampling weights.")
     missing: Literal["auto", "drop", "impute", "error"] = Field(
         "auto",
-        description="Default auto: leaves out columns over half empty, then drops incomplete rows if at most 10%, else imputes.",
+        description="Default auto: leaves out columns over half empty, then drops incomplete rows if at most 10%, else "
+        "imputes.",
     )
     preprocess: Literal["none", "log", "log1p", "clr", "snv", "l2"] = Field(
         "none",
-        description="Before centring: log1p for counts, clr for compositions, snv for spectra, l2 for unit rows. Default none.",
+        description="Before centring: log1p for counts, clr for compositions, snv for spectra, "
+        "l2 for unit rows. Default "
+        "none.",
     )
     top_variable: Count | None = Field(None, description="Fit only this many most variable columns.")
     input_kind: Literal["rows", "covariance"] = Field(

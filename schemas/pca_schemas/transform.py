@@ -24,7 +24,7 @@ class TransformArguments(TableArguments):
         description="Only for a model made from a covariance matrix: the rows are already centred (and standardised).",
     )
     offset: Offset = Field(0, description="Rows to skip in the reply. Default 0.")
-    limit: Offset | None = Field(None, description="Rows in the reply. Default 200, or 5 with output_path.")
+    limit: Offset | None = Field(None, description="Rows in the reply. Default 200, or a few with output_path.")
     output_path: str | None = Field(
         None, description="Save every row at full precision: .csv, .parquet, .xlsx or .npy."
     )

@@ -71,7 +71,8 @@ class Workspace:
         ):
             raise PcaError(
                 "file_exists" if exists else "invalid_argument",
-                f"'{clip(given, 200)}' {'is' if exists else 'would become a part of'} the source of this call or of a stored "
+                f"'{clip(given, 200)}' {'is' if exists else 'would become a part of'} the source of this call or of "
+                "a stored "
                 "model, and sources are never written to. Choose another output_path.",
             )
         if exists and not (overwrite and path.is_file()):

@@ -65,7 +65,7 @@ async def test_units_and_covariance_matrices(folder):
         fit = await ask(client, "fit", data=people.tolist(), column_names=["height", "weight"])
         assert fit["explained_variance_ratio"][0] == pytest.approx(0.9999, abs=1e-6)
         assert warning(fit, "scale_dominance")["columns"] == ["weight"]
-        assert fit["summary"].startswith("The units of 'weight'")
+        assert fit["summary"].startswith("The units or sheer spread of 'weight'")
         assert "50.0%" in fit["summary"]
         fit = await ask(client, "fit", data=(people * [100, 1]).tolist())
         assert fit["explained_variance_ratio"][0] == pytest.approx(0.5)

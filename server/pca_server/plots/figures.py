@@ -107,15 +107,19 @@ def _colours(scene: Scene, components: Sequence[int], colouring: Colouring | Non
     if colouring.levels is None:
         found = np.nan_to_num(np.corrcoef(values, scores.T)[0, 1:])
         return [
-            f"{start}, whose correlation is {listing([f'{r:.2f} with PC{j}' for j, r in zip(components, found, strict=True)])}."
+            f"{start}, whose correlation is "
+            f"{listing([f'{r:.2f} with PC{j}' for j, r in zip(components, found, strict=True)])}."
         ]
     levels = [level for level in largest(np.bincount(values), 6) if (values == level).any()]
+    weights = points.weights[known]
+    means = {level: np.average(scores[values == level], 0, weights[values == level]) for level in levels}
     centres = [
-        f"'{clip(colouring.levels[level], 40)}' ({', '.join(f'{v:.3g}' for v in np.average(scores[values == level], 0, points.weights[known][values == level]))})"
-        for level in levels
+        f"'{clip(colouring.levels[level], 40)}' ({', '.join(f'{v:.3g}' for v in mean)})"
+        for level, mean in means.items()
     ]
     return [
-        f"{start} ({count_of(len(colouring.levels), 'group')}), with centres at {listing(centres, 6)}. pca_describe tests whether they differ."
+        f"{start} ({count_of(len(colouring.levels), 'group')}), with centres at {listing(centres, 6)}. pca_describe "
+        "tests whether they differ."
     ]
 
 
@@ -129,7 +133,10 @@ def _outliers(scene: Scene) -> list[str]:
         for row in largest(excess, 5)
         if excess[row] > 1
     ]
-    beyond = f"{percent(float((excess[points.sampled] > 1).mean()))} of the rows are beyond one, where chance gives 5% for each."
+    beyond = (
+        f"{percent(float((excess[points.sampled] > 1).mean()))} of the rows are beyond one, where chance gives 5% "
+        "for each."
+    )
     return [
         f"The 95% limits are {listing(limits)}.",
         *([beyond, f"The worst: {listing(worst)}."] if worst else ["No row is beyond them."]),

@@ -111,11 +111,8 @@ class Labeller:
             offsets = np.concatenate([_DIRECTIONS * distance + np.sign(_DIRECTIONS) * half for distance in _DISTANCES])
             boxes = np.hstack([anchor + offsets - half, anchor + offsets + half])
             inside = (boxes[:, :2] >= 1).all(axis=1) & (boxes[:, 2:] <= (frame.width - 1, frame.height - 1)).all(axis=1)
-            taken = (
-                ((boxes[:, None, :2] < self._boxes[:, 2:]) & (boxes[:, None, 2:] > self._boxes[:, :2]))
-                .all(axis=2)
-                .any(axis=1)
-            )
+            overlaps = (boxes[:, None, :2] < self._boxes[:, 2:]) & (boxes[:, None, 2:] > self._boxes[:, :2])
+            taken = (overlaps[..., 0] & overlaps[..., 1]).any(axis=1)
             near = self._marks[(np.abs(self._marks - anchor) < 2 * half + _DISTANCES[-1] + 4).all(axis=1)]
             covered = (np.abs(near - (anchor + offsets)[:, None]) < half + 2.5).all(axis=2).sum(axis=1)
             cost = np.repeat([0, 1, 2], len(_DIRECTIONS)) + 3 * np.minimum(covered, 4) + np.arange(len(boxes)) / 100

@@ -70,7 +70,11 @@ def app_page() -> str:
     """Without data: an MCP App gets that from its host."""
     import vl_convert
 
-    libraries = vl_convert.javascript_bundle().replace("</script", "<\\/script").replace("<!--", "<\\!--")
+    libraries = (
+        vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+        .replace("</script", "<\\/script")
+        .replace("<!--", "<\\!--")
+    )
     return files("pca_server.plots").joinpath("view.html").read_text("utf-8").replace("/*LIBRARIES*/", libraries)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pca_core.arrays import Array, largest
+from pca_core.arrays import Array, largest, pick
 from pca_server.plots.frame import Frame, Labeller, padded
 from pca_server.plots.scene import Colouring, Points, Scene
 from pca_server.plots.style import (
@@ -78,7 +78,7 @@ def scores_chart(
     ]
     if biplot:
         colour = VERMILION if colouring is None else INK
-        names = [scene.model.fitted_names[column] for column in arrows]
+        names = pick(scene.model.fitted_names, arrows)
         layers += [
             *arrow_layers(frame, tips, names, colour),
             *labeller.place(tips[:, 0], tips[:, 1], names, colour, outwards=True, bold=True),
@@ -87,7 +87,8 @@ def scores_chart(
         notes.append("Ellipses cover 95% of each group's rows, if normal; they are not confidence regions.")
     if colouring and colouring.levels and len(colouring.levels) > len(COLOURS) and len(x) > 2 * len(colouring.levels):
         notes.append(
-            f"The {_COLOURED_OF_MANY} largest of {len(colouring.levels):,} groups are coloured; names stand at group centres."
+            f"The {_COLOURED_OF_MANY} largest of {len(colouring.levels):,} groups are coloured; names stand at group "
+            "centres."
         )
         layers += _centre_labels(labeller, x, y, colouring)
     else:

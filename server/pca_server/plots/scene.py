@@ -94,7 +94,8 @@ class Scene:
         if len(points.names) == self.model.n_rows:
             return []
         return [
-            f"A random {int(points.sampled.sum()):,} of {self.model.n_rows:,} rows, and the {int((~points.sampled).sum())} most extreme."
+            f"A random {int(points.sampled.sum()):,} of {self.model.n_rows:,} rows, and the "
+            f"{int((~points.sampled).sum())} most extreme."
         ]
 
     def cautions(self, components: Sequence[int]) -> list[str]:

@@ -36,7 +36,7 @@ def circle_chart(scene: Scene, plane: Sequence[int], side: float) -> Spec:
     )
     # Long names need a margin outside the circle.
     reach = 1.2 + min(max(map(len, names)), 20) * 4.5 / side
-    frame = Frame((-reach, reach), (-reach, reach), side, side, *map(scene.axis_title, plane))
+    frame = Frame((-reach, reach), (-reach, reach), side, side, scene.axis_title(plane[0]), scene.axis_title(plane[1]))
     angles = np.linspace(0, 2 * np.pi, 181)
     ring = layer(
         {"type": "line", "color": MUTED, "strokeWidth": 1, "clip": True},

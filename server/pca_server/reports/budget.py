@@ -77,5 +77,6 @@ def page_note(what: str, offset: int, count: int, total: int, call: str) -> list
     if offset + count >= total:
         return []
     return [
-        f"{total - offset - count:,} more {what}: call {call} {'and' if ' ' in call else 'with'} offset={offset + count}."
+        f"{total - offset - count:,} more {what}: call {call} {'and' if ' ' in call else 'with'} "
+        f"offset={offset + count}."
     ]

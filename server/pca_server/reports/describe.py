@@ -31,6 +31,8 @@ class Description:
     rotation: Rotation | None
     notices: list[Notice]
     saved: Path | None
+    # Whether the rows are the most telling ones from the first on.
+    ranked: bool
 
 
 def describe_result(
@@ -192,20 +194,35 @@ def _summary(
     ]
     summary = gravest_warning(notice for notice in found.notices if notice.code == "not_converged")
     summary += [sentences[place] for place in readable[:3]]
-    if chance := [number for place, number in enumerate(numbers) if place not in readable]:
+    if readable and found.ranked and found.survey.names and (held := found.survey.contributions[0, readable[0]]) > 0.3:
+        side = "positive" if found.survey.scores[0, readable[0]] > 0 else "negative"
         summary.append(
-            f"{component_names(chance)} cannot be told from chance{f' with only {n_rows} rows' if n_rows < 20 else ''}: "
-            f"do not interpret {'it' if len(chance) == 1 else 'them'}."
+            f"'{clip(found.survey.names[0])}' stands out most: at the {side} end, it makes {percent(held)} of "
+            f"PC{numbers[readable[0]]}."
         )
+    if chance := [number for place, number in enumerate(numbers) if place not in readable]:
+        advice = (
+            f"with only {n_rows} rows: at most a description of these"
+            if n_rows < 20
+            else "and should not be interpreted"
+        )
+        summary.append(f"{component_names(chance)} cannot be told from chance {advice}.")
     for column in list(dict.fromkeys(level.column for level in levels))[:2] if readable else []:
         own = [level for level in levels if level.column == column]
         # With many levels, some pass 2 by chance.
         bar = 2 if len(own) <= 4 else 3
         apart = [place for place in readable if max(abs(level.v_test[place]) for level in own) > bar]
         shares = listing([f"{percent(own[0].eta2[place])} of PC{numbers[place]}" for place in apart], 3)
-        summary.append(
-            f"The levels of '{column}' differ, accounting for {shares}."
+        level, place = max(
+            ((level, place) for level in own for place in readable), key=lambda pair: abs(pair[0].v_test[pair[1]])
+        )
+        verdict = (
+            f"differ, accounting for {shares}"
             if apart
-            else f"The levels of '{column}' do not differ clearly on {component_names([numbers[place] for place in readable])}."
+            else f"do not differ clearly on {component_names([numbers[place] for place in readable])}"
+        )
+        summary.append(
+            f"The levels of '{column}' {verdict} (furthest: '{level.level}' on PC{numbers[place]}, v-test "
+            f"{level.v_test[place]:.1f})."
         )
     return summary

@@ -87,10 +87,11 @@ def diagnose_result(arguments: schema.DiagnoseArguments, evidence: Evidence, fou
         if "stability" in arguments.checks:
             sections["stability"] = _stability(found.stability, listed)
         if "outliers" in arguments.checks:
-            sections["outliers"] = section = _outliers(found, detail)
+            sections["outliers"] = section = _outliers(found, model.n_components, detail)
             if section.n_flagged > len(section.rows):
                 omitted.append(
-                    f"{section.n_flagged - len(section.rows):,} milder outliers: raise limit, or call pca_transform with output_path."
+                    f"{section.n_flagged - len(section.rows):,} milder outliers: raise limit, or call pca_transform "
+                    "with output_path."
                 )
         if found.adequacy:
             sections["adequacy"] = _adequacy(found.adequacy, most := share(30, detail, 3))
@@ -155,7 +156,7 @@ def _stability(found: Stability | None, listed: int) -> schema.Stability:
     )
 
 
-def _outliers(found: Findings, detail: float) -> schema.Outliers:
+def _outliers(found: Findings, count: int, detail: float) -> schema.Outliers:
     if (watch := found.watch) is None:
         return schema.Outliers(t2_limit=None, q_limit=None, n_flagged=0, expected_by_chance=0, rows=[], note=_NO_ROWS)
     rows = outlier_reports(found.outliers, found.outlier_names, detail**2)
@@ -165,6 +166,8 @@ def _outliers(found: Findings, detail: float) -> schema.Outliers:
         n_flagged=watch.flagged,
         expected_by_chance=watch.expected,
         rows=rows,
+        note=f"For the fitted rows, with the model's {count_of(count, 'component')}. New rows have wider limits: see "
+        "pca_transform.",
     )
 
 
@@ -185,10 +188,12 @@ def _verdict(evidence: Evidence, found: Findings) -> list[str]:
     elif (count := found.retention.recommended) == 0:
         few = model.n_rows < 20
         sentences.append(
-            f"Keep no components: with only {model.n_rows} rows, none can be shown to be more than chance. They describe these "
+            f"Keep no components: with only {model.n_rows} rows, none can be shown to be more than chance. They "
+            "describe these "
             "rows, but do not interpret them as general patterns."
             if few and model.n_rows
-            else "Keep no components: none is larger than chance would make it, so do not interpret any of them."
+            else "Keep no components for interpretation: none shows columns varying together more than chance would, "
+            "so do not interpret any. The model can still compress rows or check new ones."
         )
     else:
         spectrum = evidence.spectrum
@@ -206,8 +211,8 @@ def _verdict(evidence: Evidence, found: Findings) -> list[str]:
             f"Keep {count_of(count, 'component')}{held}{refit}.",
             _reading_advice(evidence, found, count),
         ]
-    if found.watch and any(row.excess > found.watch.far_excess for row in found.outliers):
-        sentences.append(outlier_sentence(found.watch, found.outliers, found.outlier_names))
+    if found.watch and any(row.excess > found.watch.far_excess(model) for row in found.outliers):
+        sentences.append(outlier_sentence(model, found.watch, found.outliers, found.outlier_names))
     return sentences
 
 

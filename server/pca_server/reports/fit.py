@@ -24,7 +24,7 @@ from pca_server.tables.roles import Roles
 
 _INLINE_NUMBERS = 300
 _SMALL_FIT_CHARACTERS, _SMALL_FIT_COLUMNS = 8000, 30
-_LISTED_COMPONENTS, _DESCRIBED_COMPONENTS = 100, 10
+_LISTED_COMPONENTS, _DESCRIBED_COMPONENTS = 400, 10
 
 
 def fit_result(model_id: str, analysis: Analysis, roles: Roles) -> FitResult:
@@ -43,7 +43,7 @@ def fit_result(model_id: str, analysis: Analysis, roles: Roles) -> FitResult:
     def build(detail: float) -> FitResult:
         listed, described = (
             share(min(count, _LISTED_COMPONENTS), detail**0.5, 20),
-            share(len(ends), detail, 2),
+            share(len(ends), detail**2, 2),
         )
         with_axes = count * width <= _INLINE_NUMBERS and detail > 0.02
         with_columns, with_scores = with_axes or width <= 100 * detail, bool(scores) and detail > 0.15
@@ -120,6 +120,9 @@ def _summary(analysis: Analysis) -> list[str]:
     if (kept := _top_variable_share(model)) is not None:
         columns += f" (the most variable, with {percent(kept)} of all columns' variance)"
     rows = f" over {count_of(model.n_rows, 'row')}" if model.n_rows else ""
+    if analysis.has_rows and analysis.selection.label is not None:
+        # Seeing what the rows are is how a caller notices that the table needed transposing.
+        rows += f" (such as '{clip(analysis.names_in(analysis.table.survey.first_rows)[0], 30)}')"
     explained = percent(min(float(model.explained_variance_ratio.sum()), 1))
     together = f"; the {model.n_components:,} kept components explain {explained}" if model.n_components > 2 else ""
     sentences = [f"{fractions_phrase(model)} of the total variance of {columns}{rows}{together}."]
@@ -127,6 +130,7 @@ def _summary(analysis: Analysis) -> list[str]:
     if any(notice.code == "scale_dominance" for notice in model.warnings):
         return warning + sentences
     # Some structure may be too slight for the quick test to see; then the axis is left for pca_diagnose to judge.
-    if model.solver.converged and 1 not in model.ties and (model.n_rows < 20 or structure_count(model, 1)):
-        sentences.append(clip(axis_sentence(model, 1, analysis.ordering, None), 400))
+    real = structure_count(model, model.n_components)
+    if model.solver.converged and (real == 1 or (1 not in model.ties and (real or model.n_rows < 20))):
+        sentences.append(clip(axis_sentence(model, 1, analysis.ordering, max(real, 1)), 400))
     return sentences + warning

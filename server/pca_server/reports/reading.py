@@ -23,6 +23,7 @@ def input_report(
     rows = {
         "totals": len(table.left_out_rows),
         "blank": table.tally.blank_rows,
+        "titles above the table": facts.pop("title_lines", 0),
         "notes below the table": facts.pop("footer_lines", 0),
     }
     columns = {}

@@ -34,7 +34,7 @@ class RowSurvey:
 
     @classmethod
     def empty(cls, width: int) -> "RowSurvey":
-        return cls([], *(np.empty((0, width)) for _ in range(3)))
+        return cls([], nothing := np.empty((0, width)), nothing, nothing)
 
 
 def survey_rows(
@@ -54,6 +54,8 @@ def survey_rows(
     numbers = NumberTally(deep, dense(table.survey.sample.numbers[:, slots]))
     categories = {column: CategoryTally(deep) for column in categorical}
     totals = model.explained_variance[components] * (model.n_rows - model.options.ddof)
+    real = components < (analysis.real_components or model.n_components)
+    telling = real if real.any() else ~real
     keep = min(page.stop, model.n_rows)
     claim(keep * (100 + 48 * len(components)), "Ranking this many rows", "Use pca_transform with output_path")
     ranks = None if wanted is None else {name: float(-rank) for rank, name in reversed(list(enumerate(wanted)))}
@@ -63,7 +65,7 @@ def survey_rows(
         contributions = scores**2 * weights[:, None] / totals
         if ranks is None:
             # A row that is extreme on a large component says more than one that is on a small one.
-            keys = (contributions * totals).max(axis=1)
+            keys = (contributions * totals)[:, telling].max(axis=1)
             picks = largest(keys, keep)
         else:
             keys = (
@@ -76,7 +78,8 @@ def survey_rows(
             {"key": keys[picks], "name": analysis.names_in(part.cells.take(picks)), "figures": figures}
         )
 
-    best, found, matching = [], set(), 0
+    best: list[pl.DataFrame] = []
+    found, matching = set[str](), 0
     for part, rows in analysis.map_fitted(work, deep):
         scores, weights = part.rows.scores, part.rows.block.row_weights()
         if numeric:
@@ -127,7 +130,8 @@ def _other_columns(analysis: Analysis, named: Sequence[int] | None) -> tuple[lis
         if table.is_text[column] and cells.n_unique() > 5 * MOST_LEVELS:
             raise PcaError(
                 "invalid_argument",
-                f"Column '{clip(table.names[column])}' has too many different values to be a category. Look rows up with `rows`.",
+                f"Column '{clip(table.names[column])}' has too many different values to be a category. Look rows up "
+                "with `rows`.",
             )
         categorical += [column] if table.is_text[column] or is_class_code(cells) else []
     return numeric, categorical

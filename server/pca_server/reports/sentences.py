@@ -32,7 +32,10 @@ def axis_sentence(model: Model, component: int, ordering: Ordering | None, real:
     meaning = poles(model.axes[component - 1], model.fitted_names, ordering, most)
     if real is not None and component > real:
         if model.n_rows < 20 and model.explained_variance_ratio[component - 1] > 0.1 and component not in model.ties:
-            return f"{meaning.sentence(subject)[:-1]} in these {model.n_rows} rows, which are too few to show that it is more than chance."
+            return (
+                f"{meaning.sentence(subject)[:-1]} in these {model.n_rows} rows, which are too few to show that it "
+                "is more than chance."
+            )
         return f"{subject} is no larger than chance would make it, so it has no meaning to interpret."
     ties = [tie for tie in model.ties if real is None or tie < real]
     if group := next((group for group in tied_groups(ties) if component in group), None):
@@ -45,16 +48,27 @@ def summary_of(sentences: Iterable[str], detail: float) -> str:
     return clip(" ".join(sentences), max(int(LONGEST_SUMMARY * detail**0.25), 400))
 
 
-def outlier_sentence(watch: OutlierWatch, outliers: Sequence[Outlier], names: Sequence[str]) -> str:
+def outlier_sentence(model: Model, watch: OutlierWatch, outliers: Sequence[Outlier], names: Sequence[str]) -> str:
     """Names the rows that stand far beyond a limit, since chance alone puts some just over it."""
     if watch.t2_limit is None and watch.q_limit is None:
         return "The model has too few rows to set limits for outliers."
     if not watch.flagged:
         return "No row exceeds the 95% limits."
-    counted = f"{watch.flagged:,} of {count_of(watch.n_rows, 'row')} exceed a 95% limit, where chance alone gives about {watch.expected:,.{int(watch.expected < 10)}f}"
+    counted = (
+        f"{watch.flagged:,} of {count_of(watch.n_rows, 'row')} exceed a 95% limit, where chance alone gives about "
+        f"{watch.expected:,.{int(watch.expected < 10)}f}"
+    )
     far = [
-        f"'{clip(name, 40)}' ({row.excess:.3g} times the limit, in {listing([clip(column, 30) for column in row.columns[:2]])})"
+        f"'{clip(name, 40)}' ({row.excess:,.{int(row.excess < 10)}f} times the limit, in "
+        f"{listing([clip(column, 30) for column in row.columns[:2]])})"
         for row, name in zip(outliers, names, strict=True)
-        if row.excess > watch.far_excess
+        if row.excess > watch.far_excess(model)
     ]
-    return f"{counted}; far beyond it: {listing(far, 3, 200)}." if far else f"{counted}; none is far beyond it."
+    rough = f" The limits rest on only {model.n_rows} rows, so a row just over one is unconfirmed." * (
+        0 < model.n_rows < 50
+    )
+    return (
+        f"{counted}; far beyond it: {listing(far, 3, 200)}.{rough}"
+        if far
+        else f"{counted}; none is far beyond it.{rough}"
+    )

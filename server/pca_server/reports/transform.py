@@ -12,7 +12,7 @@ from pca_core.diagnosis.outliers import OutlierWatch
 from pca_core.interpretation.bands import column_ordering
 from pca_core.model import Model
 from pca_core.notices import Notice
-from pca_core.phrases import clip, count_of, percent
+from pca_core.phrases import clip, component_names, count_of, percent
 from pca_core.preparation.preprocess import ROW_WISE
 from pca_core.projection import Projection
 from pca_schemas.transform import TransformArguments, TransformResult
@@ -91,12 +91,19 @@ def transform_result(
 
     explained = percent(min(float(model.explained_variance_ratio[:count].sum()), 1))
     verb = {"scores": "Scored", "whiten": "Whitened"}.get(mode, "Reconstructed")
-    first = f"{verb} {count_of(done.n_rows, 'row')} with {count_of(count, 'component')}, which explain {explained} of the fitted total variance"
+    first = (
+        f"{verb} {count_of(done.n_rows, 'row')} with {count_of(count, 'component')}, which explain {explained} of "
+        "the fitted total variance"
+    )
     if gives_rows and model.options.preprocess in ROW_WISE:
         first += f", in preprocessed units because {model.options.preprocess} loses each row's scale"
-    sentences = [first + (f"; saved to {clip(str(saved), 300)}." if saved else ".")]
-    sentences += [outlier_sentence(watch, outliers, outlier_names)] if monitors and arguments.has_table else []
-    sentences += gravest_warning(notice for notice in notices if notice.code != "spectral_gap" or not saved)
+    sentences = [
+        first + (f"; saved to {clip(str(saved), 300)} as {_layout(saved, width, gives_rows)}." if saved else ".")
+    ]
+    sentences += [outlier_sentence(model, watch, outliers, outlier_names)] if monitors and arguments.has_table else []
+    sentences += gravest_warning(
+        notice for notice in notices if notice.code != "spectral_gap" or not (saved or arguments.has_table)
+    )
 
     def build(detail: float) -> TransformResult:
         height, listed = (
@@ -105,12 +112,12 @@ def transform_result(
         )
         page = figures[:height]
         values = with_nulls(page[:, :width])
-        reports = outlier_reports(outliers[: 5 if saved and not arguments.has_table else None], outlier_names, detail)
+        reports = outlier_reports(outliers[: None if arguments.has_table else 5], outlier_names, detail)
         omitted = page_note("rows", arguments.offset, height, done.n_rows, "pca_transform") if not saved else []
         omitted = [f"{note[:-1]}, or output_path for all." for note in omitted]
         if not height and not saved and arguments.limit != 0 and arguments.offset < done.n_rows:
             omitted = ["The rows are too wide to show: call pca_transform with output_path."]
-        if watch.flagged > len(reports):
+        if watch.flagged > len(reports) and arguments.has_table:
             omitted.append(
                 f"{watch.flagged - len(reports):,} milder outliers: compare each row's t2 and q with the limits."
             )
@@ -144,3 +151,10 @@ def transform_result(
         )
 
     return within_budget(build)
+
+
+def _layout(saved: Path, width: int, gives_rows: bool) -> str:
+    if saved.suffix.lower() == ".npy":
+        return f"a float64 array of {count_of(width, 'column')}"
+    values = count_of(width, "column") if gives_rows else f"{component_names(range(1, width + 1))}, t2 and q"
+    return f"the row labels, then {values}"

@@ -15,7 +15,6 @@ from typing import Any
 
 import numpy as np
 
-from pca_core.arrays import Array
 from pca_core.errors import PcaError
 from pca_core.model import Model
 from pca_core.notices import Notice
@@ -94,7 +93,7 @@ def read_record(path: Path) -> Record:
         )
         details, members = json.loads(archive.read("model.json")), archive.namelist()
 
-        def array(name: str) -> Array:
+        def array(name: str) -> Any:
             return np.lib.format.read_array(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
 
         options = Options(**details["options"])
@@ -148,7 +147,8 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     except _NewerFormatError as error:
         raise PcaError(
             "model_corrupt",
-            f"Model {path.stem} is in format {error.args[0]}, from a newer pca-mcp; this one reads up to format {FORMAT}. "
+            f"Model {path.stem} is in format {error.args[0]}, from a newer pca-mcp; this one reads up to format "
+            f"{FORMAT}. "
             "Upgrade pca-mcp, or fit the table again.",
         ) from None
     except (FileNotFoundError, MemoryError):

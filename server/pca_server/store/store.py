@@ -46,7 +46,7 @@ class Store:
 
     def headings(self) -> tuple[list[Heading], dict[str, str]]:
         """The visible models, newest first; and those that cannot be read, with the reason."""
-        found, unreadable = [], {}
+        found, unreadable = list[Heading](), dict[str, str]()
         for path in self.folder.glob(f"pca_*{_SUFFIX}"):
             try:
                 if _MODEL_ID.fullmatch(path.stem) and path.is_file() and not path.is_symlink():

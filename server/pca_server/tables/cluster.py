@@ -44,7 +44,8 @@ class Cluster:
             raise PcaError(
                 "unreadable_table",
                 f"The cluster could not read the parts ({clip(str(error) or type(error).__name__, 200)}). Its workers "
-                "must be running, see the same paths and have pca-mcp installed. Or start the server without --cluster.",
+                "must be running, see the same paths and have pca-mcp installed. Or start the server without "
+                "--cluster.",
             ) from error
         finally:
             for future in pending:

@@ -20,6 +20,8 @@ from pca_server.tables.survey import Survey, Surveyor
 from pca_server.tables.table import Chunk, Runner, Table, join_chunks, run_here
 
 _KEY_SEARCH_COLUMNS = 2000
+# One may turn text into numbers, whose decimal marks can then ask for another.
+_MOST_REREADS = 2
 
 
 @dataclass(frozen=True)
@@ -71,17 +73,16 @@ def read_table(sources: Sequence[Source], request: Request, runner: Runner = run
     plan, head = _first_plan(first, names, request)
     columns = _Columns(names, plan, sources[0].name)
     opened = [replace(sources[0], open=lambda: first), *sources[1:]] if runner is run_here else sources
-    for attempt in range(3):
+    for rereads_left in range(_MOST_REREADS, -1, -1):
         reading, starts = _read_parts(opened, columns, runner)
         tally = reading.tally
         # Columns that Polars parsed by itself show their decimal mark only in the head.
         tally.marks += head.marks
         plan = _revise(columns.plan, tally, first, names, request, final=True)
-        if attempt == 2 or _same_result(columns.plan, plan, tally):
+        if not rereads_left or _same_result(columns.plan, plan, tally):
             break
-        # Dropped first, or the table would be in memory twice.
-        del reading
-        columns = replace(columns, plan=plan)
+        # The rows go first, or the table would be in memory twice.
+        reading, columns = replace(reading, chunks=None), replace(columns, plan=plan)
 
     if (survey := reading.survey) is None:
         raise PcaError("too_few_rows", "The table has a header but no rows. Check the export that made it.")
@@ -144,7 +145,7 @@ def _revise(plan: Plan, tally: Tally, sheet: Sheet, names: Sequence[str], reques
     is_text = text_columns(tally, plan.is_text)
     if request.expected and is_text.any():
         index = NameIndex(list(request.expected))
-        for column in np.flatnonzero(is_text):
+        for column in np.flatnonzero(is_text).tolist():
             is_text[column] = index.find(names[column]) is None or (not tally.numbers[column] and tally.n_rows > 2)
     is_text[list(sheet.label_columns)] = True
     if request.read.decimal:
@@ -166,7 +167,8 @@ def _read_parts(sources: Sequence[Source], columns: _Columns, runner: Runner) ->
     """All the parts as one reading, and the row at which each starts."""
     # The other half of the budget is for the work on the table. On a cluster, no rows come back.
     shelf = _Shelf(memory_limit() // 2 if runner is run_here else -1)
-    surveyor, tally, starts, facts = Surveyor(), Tally.empty(len(columns.names)), [], {}
+    surveyor, tally, starts = Surveyor(), Tally.empty(len(columns.names)), []
+    facts: dict[str, Any] = {}
     for part in runner(lambda item: _read_part(item[1], item[0], columns, shelf), list(enumerate(sources))):
         starts.append(tally.n_rows)
         tally.extend(part.tally)

@@ -22,8 +22,8 @@ TOTAL_LABEL = (
     r"(?i)^\W*((grand|sub)[ -]?)?(totals?|totaux|totale|totaal|sum|summe|somme|suma|gesamt|insgesamt)\b|\btotal\W*$"
 )
 _SUMMARY_LABEL = re.compile(
-    rf"{TOTAL_LABEL}|^\W*(all|overall|mean|average|avg|moyenne|mittelwert|median|min(imum)?|max(imum)?|sd|std\.?( ?dev\w*)?"
-    r"|st\.? ?dev\w*|standard deviation|variance|count|n)\W*$"
+    rf"{TOTAL_LABEL}|^\W*(all|overall|mean|average|avg|moyenne|mittelwert|median|min(imum)?|max(imum)?|sd"
+    r"|std\.?( ?dev\w*)?|st\.? ?dev\w*|standard deviation|variance|count|n)\W*$"
 )
 
 
@@ -49,7 +49,7 @@ def without_totals(table: Table) -> Table:
                     and not table.is_matrix
                     and np.count_nonzero(np.abs(sums) > 1e-6 * np.abs(extent.highest)) > 1
                 )
-                matched = enough and _agreement(values[0], sums, 1e-3) == 1 and np.abs(sums).sum() > 20
+                matched = bool(enough and _agreement(values[0], sums, 1e-3) == 1 and np.abs(sums).sum() > 20)
         if matched:
             count = max(count, 1)
             names = tuple(

@@ -14,7 +14,13 @@ MOST_LEVELS, _CLASS_LEVELS = 200, 12
 # In fewer rows than this, 1, 2, 3, … is as likely a small example as an index.
 FEWEST_INDEX_ROWS = 8
 _EARLIEST_DATE_NUMBER = 10_000
-_DATE = r"(?i)^(\d{4}[-/.]\d\d?([-/.]\d\d?)?([ T].*)?|\d\d?[-/. ](\d\d?|[a-zé]{3,9}\.?)[-/. ]\d{2,4}( .*)?|[a-z]{3,9}\.? \d\d?, \d{4}|\d{4} ?-?[qmw]\d\d?)$"
+_DATE_FORMS = [
+    r"\d{4}[-/.]\d\d?([-/.]\d\d?)?([ T].*)?",
+    r"\d\d?[-/. ](\d\d?|[a-zé]{3,9}\.?)[-/. ]\d{2,4}( .*)?",
+    r"[a-z]{3,9}\.? \d\d?, \d{4}",
+    r"\d{4} ?-?[qmw]\d\d?",
+]
+_DATE = f"(?i)^({'|'.join(_DATE_FORMS)})$"
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pca_core.arrays import Array, dense, is_sparse, take_columns
+from pca_core.arrays import Array, dense, is_sparse, pick, take_columns
 from pca_core.errors import PcaError
 from pca_core.notices import Notice
 from pca_core.phrases import clip, count_of, listing, quoted
-from pca_server.tables.cells.names import names_a_class, names_a_key, names_a_period
+from pca_server.tables.cells.names import names_a_class, names_a_key, names_a_period, names_a_result
 from pca_server.tables.cells.numbers import Cell
 from pca_server.tables.reshaping import TOTAL_LABEL
 from pca_server.tables.roles import FEWEST_INDEX_ROWS, Roles
@@ -77,7 +77,8 @@ def _codes(table: Table, columns: Array) -> list[Notice]:
             code = f"{codes[place]:.7g}" if abs(codes[place]) < 1e7 else repr(float(codes[place])).removesuffix(".0")
             raise PcaError(
                 "ambiguous_table",
-                f"Column '{clip(table.names[columns[place]])}' holds {code} in {count_of(int(counts[place]), 'row')}, while "
+                f"Column '{clip(table.names[columns[place]])}' holds {code} in "
+                f"{count_of(int(counts[place]), 'row')}, while "
                 f"its other values run from {low[place]:.6g} to {high[place]:.6g}. If that is a code for a missing "
                 f'value, pass read.missing_values=["{code}"]; if it is a real value, pass read.missing_values=[].',
             )
@@ -86,7 +87,10 @@ def _codes(table: Table, columns: Array) -> list[Notice]:
     if not doubtful:
         return []
     values = sorted({f"{code:.7g}" for code in doubtful.values()})
-    message = f"{listing(values)} in {quoted(list(doubtful))} stands apart from the other values, and may be a code for missing."
+    message = (
+        f"{listing(values)} in {quoted(list(doubtful))} stands apart from the other values, and may be a code for "
+        "missing."
+    )
     return [_notice(message, list(doubtful), read={"missing_values": values})]
 
 
@@ -100,7 +104,9 @@ def suspect_columns(table: Table, roles: Roles, columns: Array, excluded: Sequen
     values = dense(take_columns(sample.numbers, table.slots(judged)))
     with np.errstate(invalid="ignore"):
         whole = ((values[:500] == np.round(values[:500])) | np.isnan(values[:500])).all(axis=0)
-    levels = {place: np.unique(values[:, place][~np.isnan(values[:, place])]) for place in np.flatnonzero(whole)}
+    levels = {
+        place: np.unique(values[:, place][~np.isnan(values[:, place])]) for place in np.flatnonzero(whole).tolist()
+    }
     coarse = [place for place, found in levels.items() if 2 <= len(found) <= 10]
     reasons = {}
     for place, column in enumerate(judged.tolist()):
@@ -115,14 +121,22 @@ def suspect_columns(table: Table, roles: Roles, columns: Array, excluded: Sequen
             reasons[name] = "a period"
         elif names_a_class(name) and len(levels[place]) <= max(20, len(values) * name.lower().endswith("code")):
             reasons[name] = "a class code"
-        elif coarse == [place] and place in (0, len(judged) - 1) and len(values) >= 30 and len(columns) > 2:
-            if levels[place][0] in (0, 1) and (np.diff(levels[place]) == 1).all():
-                reasons[table.names[column]] = "a class code"
+        elif coarse == [place] and place in (0, len(judged) - 1) and _counts_classes(levels[place], values.shape):
+            reasons[table.names[column]] = "a class code"
     if reasons:
         found = listing([f"'{clip(name, 50)}' looks like {reason}" for name, reason in reasons.items()], 4)
         message = f"Among the fitted columns, {found}. Exclude what is not a measurement."
         notices.append(_notice(message, list(reasons), exclude=[*excluded, *reasons][:40]))
+    if results := [name for name in pick(table.names, judged) if names_a_result(name) and name not in reasons]:
+        message = f"A total or rank worked out from the other columns counts them twice: check {quoted(results)}."
+        fix = {"exclude": [*excluded, *reasons, *results][:40]}
+        notices.append(Notice("suspect_values", "info", message, columns=tuple(results), fix=fix))
     return notices
+
+
+def _counts_classes(levels: Array, shape: tuple[int, ...]) -> bool:
+    """0, 1, 2 or 1, 2, 3, in a table large enough for so few values to stand out."""
+    return bool(shape[0] >= 30 and shape[1] > 2 and levels[0] in (0, 1) and (np.diff(levels) == 1).all())
 
 
 def _runs_evenly(table: Table, column: int, values: Array, leading: bool) -> bool:
@@ -177,6 +191,7 @@ def _subtotals(table: Table, roles: Roles) -> list[Notice]:
         return []
     return [
         _notice(
-            f"Rows labelled {quoted(list(dict.fromkeys(found)), 3)} were fitted as samples. If they are totals, remove them from the table."
+            f"Rows labelled {quoted(list(dict.fromkeys(found)), 3)} were fitted as samples. If they are totals, "
+            "remove them from the table."
         )
     ]

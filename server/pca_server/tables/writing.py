@@ -1,5 +1,6 @@
 """Tables of results, written block by block at full precision. Labels stay text."""
 
+import csv
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -67,8 +68,6 @@ def _defused(texts: pl.Series) -> pl.Series:
 
 
 def _write_delimited(output: Output, path: Path, separator: str) -> None:
-    import csv
-
     with path.open("w", encoding="utf-8", newline="") as text:
         csv.writer(text, delimiter=separator, lineterminator="\n").writerow(_defused(pl.Series(output.header)))
     with path.open("ab") as file:
@@ -81,7 +80,7 @@ def _write_delimited(output: Output, path: Path, separator: str) -> None:
 def _write_parquet(output: Output, path: Path) -> None:
     # Polars cannot append to Parquet, so the frames wait on disk and are streamed into one file.
     with tempfile.TemporaryDirectory(prefix=TEMPORARY_PREFIX, dir=path.parent) as folder:
-        parts = []
+        parts: list[Path] = []
         for frame in _frames(output):
             if frame.height == output.n_rows:
                 frame.write_parquet(path)

@@ -48,7 +48,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
             others,
         )
     rotation = varimax(model, chosen) if arguments.rotation == "varimax" else None
-    notices = repeated_notices(model, max(asked) if arguments.components else None)
+    notices = repeated_notices(model, max(asked) if arguments.components else None, analysis.real_components)
     if rotation and not rotation.converged:
         notices.append(
             Notice(
@@ -72,6 +72,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
         rotation,
         notices,
         destination.path if destination else None,
+        ranked=arguments.rows is None and not arguments.offset,
     )
     return describe_result(arguments, analysis, description)
 
@@ -114,8 +115,10 @@ TOOL = Tool(
     "pca_describe",
     "Interpret a PCA",
     "Says what each axis means, or that it is only chance: a sentence for each, the variables' loadings, correlations "
-    "and contributions, and the most extreme rows. Also relates the columns that were not fitted to the axes, so use it "
-    "to ask whether groups differ (v_test beyond 2) or what an outcome follows. Can look up named rows and columns, and "
+    "and contributions, and the most extreme rows. Also relates the columns that were not fitted to the axes, so use "
+    "it "
+    "to ask whether groups differ (v_test beyond 2) or what an outcome follows. Can look up named rows and columns, "
+    "and "
     "rotate with varimax.",
     DescribeArguments,
     DescribeResult,

@@ -25,6 +25,7 @@ def run(arguments: DiagnoseArguments, workspace: Workspace) -> DiagnoseResult:
     # Groups stop at the recommended count, so gaps and stability need it too.
     if checks & {"retention", "gaps", "stability"}:
         found.retention = retention(evidence)
+        found.notices = repeated_notices(model, real=found.retention.recommended)
         judged = min(max(model.n_components, found.retention.recommended), _JUDGED_COMPONENTS)
         found.groups = separation.groups(evidence, min(found.retention.recommended, max(model.n_components + 1, 50)))
         if "gaps" in checks:
@@ -47,7 +48,8 @@ TOOL = Tool(
     "Diagnose a PCA",
     "Says how many components are real (possibly none) and which to interpret alone, only together, or not at all. "
     "Call it before interpreting components or choosing their number; it looks beyond the kept ones. Gives retention "
-    "rules with one recommendation, the spectrum, eigenvalue gaps, bootstrap stability, outliers among the fitted rows, "
+    "rules with one recommendation, the spectrum, eigenvalue gaps, bootstrap stability, outliers among the fitted "
+    "rows, "
     "KMO and Bartlett, and numerical checks.",
     DiagnoseArguments,
     DiagnoseResult,

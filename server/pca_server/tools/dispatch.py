@@ -63,7 +63,10 @@ def _explain(error: BaseException) -> str:
     if isinstance(error, PcaError):
         return str(error)
     logging.getLogger(__name__).error("Unexpected failure", exc_info=error)
-    return f"internal_error: a fault in pca-mcp ({type(error).__name__}). Nothing was stored. The server's log has the details."
+    return (
+        f"internal_error: a fault in pca-mcp ({type(error).__name__}). Nothing was stored. The server's log has the "
+        "details."
+    )
 
 
 def _from_system(error: OSError) -> PcaError:

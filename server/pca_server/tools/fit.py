@@ -78,7 +78,8 @@ def _with_standardised_view(notice: Notice, analysis: Analysis) -> Notice:
         if error.code != "too_large":
             raise
         return notice
-    return replace(notice, message=f"{notice.message[:-1]}; with scale='standard', {fractions_phrase(standardised)}.")
+    finding, advice = notice.message.rsplit(". ", 1)
+    return replace(notice, message=f"{finding}; with scale='standard', {fractions_phrase(standardised)}. {advice}")
 
 
 def _heading(model: Model, origin: Origin, name: str | None, workspace: Workspace) -> Heading:
@@ -100,7 +101,8 @@ def _heading(model: Model, origin: Origin, name: str | None, workspace: Workspac
 TOOL = Tool(
     "pca_fit",
     "Fit a PCA",
-    "Start here: exact principal component analysis of a table whose rows are the things to compare. Give one of "
+    "Start here: exact principal component analysis of a table whose rows are the things to compare (else "
+    "transpose). Give one of "
     "path, text or data. Headers, labels, identifiers, number formats and missing cells are handled, and `input` says "
     "how. Data is centred but NOT scaled by default: pass scale='standard' when columns have different units. Keep the "
     "default for one shared unit (spectra, embeddings, yields). Returns a model_id for the other tools, fractions of "

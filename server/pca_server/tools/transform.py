@@ -31,7 +31,7 @@ from pca_server.tools.tool import Tool
 from pca_server.workspace import Workspace
 
 _PAGE_ROWS, _PREVIEW_ROWS, _PAGE_NUMBERS = 200, 5, 4000
-_LISTED_OUTLIERS = 20
+_PREVIEW_NUMBERS, _LISTED_OUTLIERS = 100, 20
 
 
 @dataclass
@@ -52,7 +52,8 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
     if (count := arguments.n_components or model.n_components) > model.n_components:
         raise PcaError(
             "invalid_argument",
-            f"n_components is {count:,}, and the model has {model.n_components}. Ask for fewer, or fit again with more.",
+            f"n_components is {count:,}, and the model has {model.n_components}. Ask for fewer, or fit again with "
+            "more.",
         )
     origin = _origin(arguments, record, workspace) if arguments.has_table else None
     destination = workspace.destination(
@@ -73,7 +74,13 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
         t2_limit(model, count, new_rows=True), None if np.isnan(q_limit) else q_limit, _LISTED_OUTLIERS
     )
     names = model.fitted_names if gives_rows else [f"PC{number}" for number in range(1, count + 1)]
-    limit = arguments.limit if arguments.limit is not None else _PREVIEW_ROWS if destination else _PAGE_ROWS
+    limit = (
+        arguments.limit
+        if arguments.limit is not None
+        else min(_PREVIEW_ROWS, max(_PREVIEW_NUMBERS // len(names), 1))
+        if destination
+        else _PAGE_ROWS
+    )
     done = Transformed(
         source.n_rows,
         range(arguments.offset, arguments.offset + min(limit, _PAGE_NUMBERS // len(names))),

@@ -1,1 +1,1 @@
-"""What cells mean: numbers as people write them, headers, and the kind of each column."""
+"""What cells mean: numbers as people write them, names, and the kind of each column."""

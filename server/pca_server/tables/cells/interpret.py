@@ -71,8 +71,8 @@ def interpret(batch: Batch, plan: Plan, hand_made: bool) -> tuple[Chunk, Tally]:
     """The chunk's rows are numbered from 0."""
     numeric, tally = np.flatnonzero(~plan.is_text), Tally.empty(len(plan.is_text))
     strings = _Strings(batch)
-    texts = {int(column): strings.column(column) for column in np.flatnonzero(plan.is_text | plan.keeps_text)}
-    for column in np.flatnonzero(plan.is_text):
+    texts = {column: strings.column(column) for column in np.flatnonzero(plan.is_text | plan.keeps_text).tolist()}
+    for column in np.flatnonzero(plan.is_text).tolist():
         cells = texts[column]
         found = int(cells.str.contains(LOOKS_NUMERIC).sum())
         tally.counts[column, [Cell.WORD, Cell.WHOLE]] = len(cells) - cells.null_count() - found, found

@@ -120,6 +120,11 @@ def names_a_date(name: str) -> bool:
     return _words(name)[-1:] in (["date"], ["datetime"], ["timestamp"], ["datum"], ["fecha"])
 
 
+def names_a_result(name: str) -> bool:
+    """Totals and ranks are usually worked out from the other columns."""
+    return tidy(name).casefold() in ("total", "sum", "points", "overall", "rank", "ranking", "rang", "classement")
+
+
 def names_a_class(name: str) -> bool:
     words = _words(name)
     return bool(words) and words[-1] in _CLASS_WORDS

@@ -15,10 +15,11 @@ from pca_core.errors import PcaError
 from pca_core.phrases import clip
 from pca_core.runtime.threads import read_ahead
 from pca_server import limits
-from pca_server.tables.cells.layout import HEAD_ROWS, TAIL_ROWS, Layout, count_footer, find_layout
 from pca_server.tables.formats.dialects import Dialect, find_dialect, without_decoration
 from pca_server.tables.formats.frames import batch_of_frame
 from pca_server.tables.formats.text_stream import text_pieces
+from pca_server.tables.layout.footer import TAIL_ROWS, count_footer
+from pca_server.tables.layout.header import HEAD_ROWS, Layout, find_layout
 from pca_server.tables.sheet import Batch, Plan, Request, Sheet, batch_bytes, batch_of_rows
 
 _HEAD_BYTES, _HEAD_CELLS = 2**18, 40_000
@@ -60,7 +61,7 @@ def open_delimited(open_stream: Callable[[], IO[bytes]], request: Request, size:
     facts.update(
         format="markdown" if dialect.name == "markdown" else "text",
         delimiter=None if dialect.name == "markdown" else dialect.name,
-        header_row=0 if layout.header_row is None else layout.header_row + 1,
+        **layout.facts,
     )
     body = records[layout.first_data_row :]
     body = body[: len(body) - count_footer(body[-TAIL_ROWS:], layout, request)][: max(_HEAD_CELLS // layout.width, 3)]

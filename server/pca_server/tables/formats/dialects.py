@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,11 +13,10 @@ import numpy as np
 from pca_core.errors import PcaError
 from pca_core.phrases import clip
 from pca_server import limits
-from pca_server.tables.cells.layout import usual_width
-from pca_server.tables.cells.numbers import LOOKS_NUMERIC, MISSING_WORDS
+from pca_server.tables.cells.numbers import MISSING_WORDS
+from pca_server.tables.layout.grid import looks_numeric, usual_width
 
 csv.field_size_limit(limits.LINE_BYTES)
-_NUMERIC = re.compile(LOOKS_NUMERIC)
 _SEPARATOR_LINE = re.compile(rb'\A"?sep=(.)"?[ \t,;]*(?=\r?\n)', re.IGNORECASE)
 _RULE_LINE = re.compile(rb"^[ \t]*[|+]?(?:[ \t]*:?[-=]+:?[ \t]*[|+])+(?:[ \t]*:?[-=]+:?)?[ \t\r]*$", re.MULTILINE)
 _DECORATION = re.compile(rb"^[ \t]*(?:(?:```|~~~)\w*|[-=]{3,}[-= \t]*)[ \t\r]*$", re.MULTILINE)
@@ -48,7 +48,8 @@ def _squeeze_spaces(text: bytes) -> bytes:
     keep = ~gap | field_follows
     codes, gap = codes[keep], gap[keep]
     codes[gap] = 9
-    return codes[~(gap & np.insert(codes[:-1] == 10, 0, True)[: len(codes)])].tobytes()
+    opens_line = np.insert(codes[:-1] == 10, 0, True)[: len(codes)]
+    return bytes(codes[~(gap & opens_line)].data)
 
 
 def _squeeze_wide_gaps(text: bytes) -> bytes:
@@ -122,8 +123,8 @@ def _tableness(records: list[list[str]], cut: bool) -> float:
         return 0
     regular = records if cut else [record for record in records if len(record) == width]
     cells = [cell.strip() for record in regular[-20:] for cell in record[:30]]
-    numeric = sum(1 if _NUMERIC.match(cell) else 0.5 * (not cell or cell.lower() in MISSING_WORDS) for cell in cells)
-    return (len(regular) / len(records)) ** 0.5 * (0.02 + 0.98 * numeric / len(cells))
+    numeric = sum(1 if looks_numeric(cell) else 0.5 * (not cell or cell.lower() in MISSING_WORDS) for cell in cells)
+    return math.sqrt(len(regular) / len(records)) * (0.02 + 0.98 * numeric / len(cells))
 
 
 def _named_dialect(delimiter: str) -> Dialect:

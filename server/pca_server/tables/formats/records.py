@@ -151,7 +151,7 @@ def _flatten(record: Any, prefix: str = "") -> dict[str, Any]:
         return {"": record}
     if not prefix and dict not in set(map(type, record.values())):
         return record
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         flat.update(_flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value})
     return flat

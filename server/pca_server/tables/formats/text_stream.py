@@ -33,7 +33,8 @@ def text_pieces(
         if b"\0" in block:
             raise PcaError(
                 "unreadable_table",
-                "The file holds NUL bytes: it is binary data, not a table in a known format. Save it as CSV, Parquet or .xlsx. "
+                "The file holds NUL bytes: it is binary data, not a table in a known format. Save it as CSV, Parquet "
+                "or .xlsx. "
                 "If it is UTF-16 text without a byte-order mark, pass read.encoding='utf-16-le'.",
             )
         line_end = block.find(b"\n") + 1 or block.find(b"\r") + 1

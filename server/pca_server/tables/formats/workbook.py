@@ -12,8 +12,9 @@ from pca_core.errors import PcaError
 from pca_core.phrases import byte_size, clip, quoted
 from pca_core.runtime.supervision import checkpoint, claim, memory_limit
 from pca_server import limits
-from pca_server.tables.cells.layout import HEAD_ROWS, TAIL_ROWS, count_footer, find_layout
 from pca_server.tables.cells.names import NameIndex
+from pca_server.tables.layout.footer import TAIL_ROWS, count_footer
+from pca_server.tables.layout.header import HEAD_ROWS, find_layout
 from pca_server.tables.sheet import Batch, Request, Sheet, batch_of_rows
 
 # The reader holds a sheet as a dense grid, and it is loaded both as text and as numbers.
@@ -74,7 +75,7 @@ def open_workbook(path: Path, request: Request) -> Sheet:
     facts = {
         "format": "workbook",
         "sheet": name,
-        "header_row": 0 if layout.header_row is None else layout.header_row + 1,
+        **layout.facts,
         "footer_lines": sum(any(row) for row in tail[len(tail) - footer :]) or None,
     }
     return Sheet(
@@ -128,7 +129,8 @@ def _check_unpacked_size(path: Path) -> None:
         if size > limits.UNPACKED_WORKBOOK_BYTES:
             raise PcaError(
                 "too_large",
-                f"The workbook unpacks to {byte_size(size)}; the limit is {byte_size(limits.UNPACKED_WORKBOOK_BYTES)}. {_REMEDY}.",
+                f"The workbook unpacks to {byte_size(size)}; the limit is "
+                f"{byte_size(limits.UNPACKED_WORKBOOK_BYTES)}. {_REMEDY}.",
             )
         claim(3 * size, "Reading this workbook", _REMEDY)
         # Reading each member checks it against its declared size, which the workbook reader does not.

@@ -1,0 +1,50 @@
+"""The first or last rows of a page, with each cell judged a number, a word or nothing."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from pca_core.arrays import Array
+from pca_server.tables.cells.numbers import LOOKS_NUMERIC, Cell, parse_cells
+from pca_server.tables.sheet import Request, batch_of_rows
+
+Row = Sequence[str]
+
+# The layout of a wide table shows in its first columns.
+JUDGED_COLUMNS = 300
+looks_numeric = re.compile(LOOKS_NUMERIC).match
+
+
+class Grid:
+    def __init__(self, rows: Sequence[Row], width: int, request: Request) -> None:
+        self.rows, self.width = rows, width
+        judged = min(width, JUDGED_COLUMNS)
+        strings = batch_of_rows([row[:judged] for row in rows], judged).strings
+        assert strings is not None
+        comma = request.read.decimal == ","
+        parsed = parse_cells(strings, request.read.missing_values or (), lambda cells: np.full(len(cells), comma))
+        self.values, self.kinds = parsed.values.reshape(-1, judged), parsed.kinds.reshape(-1, judged)
+        self.numbers: Array = self.kinds >= Cell.WHOLE
+        self.words: Array = self.kinds == Cell.WORD
+        self.filled: Array = self.kinds > Cell.EMPTY
+        self.lengths = np.array([len(row) for row in rows])
+
+    @cached_property
+    def numeric(self) -> Array:
+        """The columns that hold numbers, judged on the lower rows, which are data if any are."""
+        filled = self.filled.sum(axis=1)
+        with_numbers = np.flatnonzero(self.numbers.any(axis=1) & (filled >= np.median(filled) / 2))
+        lower = with_numbers[len(with_numbers) // 3 :]
+        return np.asarray(self.numbers[lower].sum(axis=0) > self.words[lower].sum(axis=0))
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The number of fields in the rows that hold most of the numbers."""
+    votes: Counter[int] = Counter()
+    for row in rows:
+        glimpse = row if len(row) <= 12 else [*row[:6], *row[-6:]]
+        votes[len(row)] += (1 + 20 * any(map(looks_numeric, glimpse))) * min(len(row), 12) * any(row)
+    return max(votes, key=lambda width: (votes[width], width), default=0)
