@@ -26,6 +26,7 @@ def input_report(
         "titles above the table": facts.pop("title_lines", 0),
         "notes below the table": facts.pop("footer_lines", 0),
     }
+    facts.pop("second_title", None)
     columns = {}
     if fitted:
         cleaning = fitted[2].pipeline.cleaning

@@ -22,7 +22,8 @@ from pca_server.supervision import current_call
 from pca_server.tables.loading import Origin
 from pca_server.tables.roles import assign_roles
 from pca_server.tables.selection import select_columns
-from pca_server.tables.suspects import suspect_cells, suspect_columns
+from pca_server.tables.suspects.cells import suspect_cells
+from pca_server.tables.suspects.columns import suspect_columns
 from pca_server.tools.tool import Tool
 from pca_server.workspace import Workspace
 

@@ -24,7 +24,7 @@ from pca_server.store.record import Record
 from pca_server.tables.loading import Origin
 from pca_server.tables.roles import assign_roles, label_heading, row_names
 from pca_server.tables.selection import match_columns, score_columns
-from pca_server.tables.suspects import suspect_cells
+from pca_server.tables.suspects.cells import suspect_cells
 from pca_server.tables.table import Chunk, Table
 from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
 from pca_server.tools.tool import Tool

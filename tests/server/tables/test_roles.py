@@ -97,6 +97,11 @@ def test_a_missing_value_code_is_settled_either_way(tools, code, inline):
     assert "5 rows" in warning(tools.transform(model_id=fit["model_id"], **table), "missing_values")["message"]
 
 
+def test_an_unusual_code_gets_a_warning(tools):
+    fit = tools.fit(text=table_with("ozone", np.where(np.arange(N) % 8, X[:, 0] + 20, -200)))
+    assert warning(fit, "suspect_values")["fix"] == {"read": {"missing_values": ["-200"]}}
+
+
 def test_transposing_swaps_labels_and_names_and_drops_a_totals_column(tools):
     foods = np.abs(np.round(planted(7, 5, [30]) * 10))
     table = csv_text(np.c_[foods, foods.sum(axis=1)], [*"VWXYZ", "Total"], list("abcdefg"), "")

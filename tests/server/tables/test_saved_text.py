@@ -51,6 +51,8 @@ SAVED = {
     "semicolons with points": text(join=";".join),
     "spaces after commas": text(join=", ".join),
     "trailing commas": text(join=lambda row: ",".join(row) + ","),
+    "whole lines quoted": text(join=lambda row: '"' + ",".join(row) + '"'),
+    "doubled tabs": text(join="\t".join).replace("Site C\t", "Site C\t\t"),
     "all quoted": text(join=quote_all),
     "sep line": text(join=";".join, before=["sep=;"]),
     "decimal commas": text(lambda v: swap_marks(repr(v)), ";".join),
@@ -201,6 +203,12 @@ def test_one_rare_sign_does_not_turn_utf8_into_windows_text(tools, sign):
 def test_numbers_with_units_are_not_dropped_in_silence(tools):
     fit = tools.fit(text="site,a,b,depth\nA,1,2,7.5 m\nB,2,1,80 cm\nC,4,4,3 m\n")
     assert warning(fit, "suspect_values")["columns"] == ["depth"]
+
+
+def test_a_second_table_is_not_joined_in_silence(tools):
+    assert "second table" in tools.refusal("ambiguous_table", "fit", text=text(after=["", *lines(names=list("wxyz"))]))
+    fit = tools.fit(text=text(after=["", "Annual means", *lines()]))
+    assert "'Annual means'" in warning(fit, "suspect_values")["message"]
 
 
 def test_quotes_in_labels(tools):

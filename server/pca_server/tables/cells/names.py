@@ -16,7 +16,7 @@ _KEY_WORDS = frozenset(["id", "uid", "uuid", "guid", "idx", "identifier", "ident
 _NUMBERING_WORDS = frozenset(["no", "nr", "nb", "num", "number", "numero", "numéro", "nummer", "code", "key", "ref"])
 _UNIT_WORDS = frozenset(
     "index row obs observation sample subject patient participant respondent case record serial seq sequence "  # noqa: SIM905
-    "item student customer order account invoice run trial sl sr s zip zipcode postcode fips".split()
+    "gene probe station item student customer order account invoice run trial sl sr s zip zipcode postcode fips".split()
 )
 _PERIOD_WORDS = frozenset(
     "year yr date day week month quarter period time timestamp datetime epoch année annee an jahr año ano".split()  # noqa: SIM905
@@ -28,6 +28,7 @@ _CLASS_WORDS = frozenset(
 
 
 def tidy(name: str) -> str:
+    name = name[1:-1] if len(name) > 2 and name[0] == name[-1] == "'" else name
     return " ".join((name if name.isascii() else unicodedata.normalize("NFC", name).translate(_INVISIBLE)).split())
 
 

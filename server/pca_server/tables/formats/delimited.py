@@ -111,15 +111,23 @@ def _body_pieces(
             header_line = text[start:end] if line == layout.header_row else header_line
             start, line = end, line + 1
         text = text[start:]
-        # Files that were joined end to end repeat their header.
         if len(header_line) > 8 or any(chr(code).isalpha() for code in header_line):
-            text = text.replace(b"\n" + header_line, b"\n\n")
-            text = b"\n" + text.removeprefix(header_line) if text.startswith(header_line) else text
+            text = _without_repeated_headers(text, header_line, dialect, facts)
         if last:
             text = _without_footer(text, dialect, layout, request, facts)
         if text and not text.isspace():
             yield text, line
         line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == 10))
+
+
+def _without_repeated_headers(text: bytes, header: bytes, dialect: Dialect, facts: dict[str, Any]) -> bytes:
+    """Files that were joined end to end repeat their header. With a title over it, it starts another table."""
+    if (first := text.find(b"\n" + header)) >= 0:
+        above = text[max(first - 4 * len(header) - 4096, 0) : first].rstrip().rsplit(b"\n", 1)[-1]
+        if above.strip(dialect.delimiter.encode()).count(dialect.delimiter.encode()) == 0:
+            facts["second_title"] = above.decode(errors="replace").strip(dialect.delimiter + " ")
+        text = text.replace(b"\n" + header, b"\n\n")
+    return b"\n" + text.removeprefix(header) if text.startswith(header) else text
 
 
 def _without_footer(text: bytes, dialect: Dialect, layout: Layout, request: Request, facts: dict[str, Any]) -> bytes:
@@ -222,6 +230,9 @@ class _Parser:
                 continue
             if self.dialect.name == "spaces" and len(record) != width:
                 record = self._mend_spaced(record, number)
+            # Tabs are doubled by hand to line columns up.
+            if len(record) > width and self.dialect.delimiter == "\t" and sum(map(bool, record)) == width:
+                record = list(filter(None, record))
             if len(record) > width and any(map(str.strip, record[width:])):
                 raise PcaError(
                     "unreadable_table",

@@ -67,6 +67,11 @@ def _from_markdown(text: bytes) -> bytes:
     return b"\n".join(lines)
 
 
+def _unquote_lines(text: bytes) -> bytes:
+    """A spreadsheet that opened a CSV as one column saves each line as one quoted cell."""
+    return re.sub(rb'(?m)^"(.*)"\r?$', lambda line: line[1].replace(b'""', b'"'), text)
+
+
 _SPACES = Dialect("spaces", "\t", _squeeze_spaces)
 _WIDE_GAPS = Dialect("spaces", "\t", _squeeze_wide_gaps)
 _MARKDOWN = Dialect("markdown", "\t", _from_markdown)
@@ -75,6 +80,7 @@ _CANDIDATES = [
     *((Dialect(mark, mark), 1.0) for mark in "\t;|,"),
     (_SPACES, 0.7),
     (_WIDE_GAPS, 0.7),
+    *((Dialect(mark, mark, _unquote_lines), 0.5) for mark in ";,"),
     (Dialect(":", ":"), 0.4),
 ]
 
@@ -102,6 +108,7 @@ def find_dialect(text: bytes, delimiter: str | None) -> Dialect:
         line.rstrip(b"\r\n")[:_SAMPLE_LINE_BYTES] for line in itertools.islice(io.BytesIO(text), 4 * _SAMPLE_LINES)
     ]
     cut = any(len(line) == _SAMPLE_LINE_BYTES for line in lines)
+    lines = [line for line in lines if not line.startswith(b"# ")] or lines
     sample = b"\n".join(lines[:5] + lines[5:][-(8 if cut else _SAMPLE_LINES) :])
     if (
         any(b"|" in line and _RULE_LINE.match(line) for line in lines[:30])

@@ -1,0 +1,1 @@
+"""Values among the fitted columns that may not be measurements at all."""
