@@ -9,9 +9,9 @@ from pca_core.model import Model
 from pca_core.runtime.supervision import checkpoint
 from pca_core.tolerances import axis_signs
 
-_STARTS, _MOST_STEPS, _TOLERANCE = 10, 1000, 1e-9
-# Columns × components², summed over the starts.
-_WORK = 2e7
+_STARTS, _MOST_STEPS, _TOLERANCE = 10, 3000, 1e-7
+# Estimated, not clocked, so that the result does not depend on the machine's load.
+_SECONDS = 4
 
 
 @dataclass(frozen=True)
@@ -40,24 +40,33 @@ def varimax_matrix(loadings: Array) -> tuple[Array, bool]:
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
     unit = ratio(loadings, lengths * (lengths > 1e-12 * lengths.max()))
     count, rng = unit.shape[1], np.random.default_rng(0)
-    starts = [np.eye(count)]
-    for _ in range(int(np.clip(_WORK // (len(unit) * count**2 * 20), 2, _STARTS - 1))):
-        starts.append(np.linalg.qr(rng.standard_normal((count, count)))[0])
-    _, matrix, converged = max((_climb(unit, start) for start in starts), key=lambda found: round(found[0], 12))
-    return matrix, converged
-
-
-def _climb(unit: Array, matrix: Array) -> tuple[float, Array, bool]:
-    converged = False
-    for _ in range(_MOST_STEPS):
-        checkpoint("rotating")
-        rotated = unit @ matrix
-        squares = rotated * rotated
-        gradient = unit.T @ (rotated * (squares - squares.mean(axis=0))) / len(unit)
-        twist = matrix.T @ gradient
-        if converged := bool(np.abs(twist - twist.T).max() <= _TOLERANCE):
+    step_seconds = unit.size * (4e-9 + count * 1e-10) + count**3 * 1e-9 + 4e-5
+    steps_left = max(int(_SECONDS / step_seconds), 20)
+    best = -1.0, np.eye(count), False
+    for attempt in range(_STARTS):
+        start = np.linalg.qr(rng.standard_normal((count, count)))[0] if attempt else np.eye(count)
+        criterion, matrix, converged, steps = _climb(unit, start, min(steps_left, _MOST_STEPS))
+        best = (criterion, matrix, converged) if criterion > best[0] * (1 + 1e-10) else best
+        steps_left -= steps
+        if steps_left < max(2 * steps, 20):
             break
-        # Some of the current rotation is mixed in, or symmetric loadings make the steps overshoot for ever.
-        left, _, right = np.linalg.svd(gradient + np.abs(twist).max() / 2 * matrix)
-        matrix = left @ right
-    return float(np.square(unit @ matrix).var(axis=0).sum()), matrix, converged
+    return best[1], best[2]
+
+
+def _climb(unit: Array, matrix: Array, most_steps: int) -> tuple[float, Array, bool, int]:
+    previous, damping = -1.0, 0.0
+    for step in range(1, most_steps + 1):
+        checkpoint("rotating")
+        rotated = matrix.T @ unit.T
+        squares = rotated * rotated
+        squares -= squares.mean(axis=1, keepdims=True)
+        gradient = ((rotated * squares) @ unit).T / len(unit)
+        twist = matrix.T @ gradient
+        criterion, imbalance = float(twist.trace()), float(np.abs(twist - twist.T).max())
+        if imbalance <= _TOLERANCE * criterion + 1e-14:
+            return criterion, matrix, True, step
+        # Symmetric loadings make the plain steps overshoot for ever. Then some of the current rotation is kept.
+        damping = 0.5 if criterion <= previous * (1 + 1e-3 * imbalance) and step < 30 else damping
+        left, _, right = np.linalg.svd(gradient + damping * np.abs(twist).max() * matrix)
+        previous, matrix = criterion, left @ right
+    return previous, matrix, False, most_steps

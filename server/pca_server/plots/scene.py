@@ -59,10 +59,12 @@ class Scene:
         analysis: Callable[[], Analysis],
         components: Sequence[int],
         color_by: str | None,
+        shows_distances: bool,
     ) -> None:
         """The table is opened when it is first needed."""
         self.model, self._model_id, self._open, self._color_by = model, model_id, cache(analysis), color_by
         self.offered = sorted({*range(1, min(model.n_components, OFFERED_COMPONENTS) + 1), *components})
+        self._shows_distances = shows_distances
         self.has_rows = model.options.input_kind == "rows"
 
     @cached_property
@@ -83,8 +85,10 @@ class Scene:
     def points(self) -> Points:
         analysis = self._open()
         analysis.require_rows("this plot")
-        key = "points", self._model_id, tuple(self.offered), self._color_by
-        return analysis.rows.remember(key, lambda: _gather(analysis, self.offered, self._color_by))
+        key = "points", self._model_id, tuple(self.offered), self._color_by, self._shows_distances
+        return analysis.rows.remember(
+            key, lambda: _gather(analysis, self.offered, self._color_by, self._shows_distances)
+        )
 
     def axis_title(self, component: int) -> str:
         return f"PC{component} ({percent(self.model.explained_variance_ratio[component - 1])} of total variance)"
@@ -112,13 +116,17 @@ class Scene:
         return notes
 
 
-def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None) -> Points:
+def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None, by_distance: bool) -> Points:
     table, model = analysis.table, analysis.model
     asked = [] if color_by is None else [find_column(table, color_by, "color_by")]
     shape = analysis.rows.shape
     count = int(np.clip(_SAMPLE_CELLS * shape.n_rows // max(shape.stored_cells, 1), _FEWEST_SAMPLE_ROWS, _SAMPLE_ROWS))
     sample = sample_positions(table.n_rows, count * table.n_rows // model.n_rows)
-    positions = sample if len(sample) == table.n_rows else np.union1d(sample, _extreme_positions(analysis, components))
+    positions = (
+        sample
+        if len(sample) == table.n_rows
+        else np.union1d(sample, _extreme_positions(analysis, components, by_distance))
+    )
     chunk = table.take(positions)
     projected = analysis.project(chunk, model)
     rows, cells = projected.rows, projected.cells
@@ -139,14 +147,16 @@ def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None)
     )
 
 
-def _extreme_positions(analysis: Analysis, components: Sequence[int]) -> Array:
+def _extreme_positions(analysis: Analysis, components: Sequence[int], by_distance: bool) -> Array:
+    """By T² and Q, or at both ends of each component that may be shown."""
     model, shown = analysis.model, np.array(components) - 1
 
     def work(blocks: Iterable[Block]) -> Extremes:
-        extremes = Extremes(_EXTREME_ROWS, len(shown) + 2)
+        extremes = Extremes(_EXTREME_ROWS * (2 if by_distance else 1), 2 if by_distance else len(shown))
         for block in blocks:
-            rows = Projection(model, block, model.n_components)
-            extremes.observe(np.column_stack([np.abs(rows.scores[:, shown]), rows.t2, rows.q]), block.row_positions())
+            rows = Projection(model, block, model.n_components if by_distance else max(components))
+            sizes = np.column_stack([rows.t2, rows.q]) if by_distance else np.abs(rows.scores[:, shown])
+            extremes.observe(sizes, block.row_positions())
         return extremes
 
     return (

@@ -2,6 +2,8 @@
 
 import errno
 import logging
+import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -51,6 +53,9 @@ def run_tool(name: str, given: Mapping[str, Any], workspace: Workspace, call: Ca
 
 
 def _explain(error: BaseException) -> str:
+    # Polars reports a failed write as text, with the system's number in it.
+    if not isinstance(error, PcaError) and (number := re.search(r"\(os error (\d+)\)", str(error))):
+        error = OSError(int(number[1]), os.strerror(int(number[1])))
     if isinstance(error, MemoryError):
         error = PcaError(
             "too_large",
@@ -72,7 +77,7 @@ def _explain(error: BaseException) -> str:
 def _from_system(error: OSError) -> PcaError:
     """The system's words are repeated, but never its path, which may be outside the allowed folders."""
     cause = error.strerror or "input or output failed"
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or "os error 28" in str(error) or error.errno is None:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or error.errno is None:
         return PcaError(
             "too_large",
             f"The disk could not take the file ({cause}). Nothing was written. Free some space and try again.",

@@ -1,6 +1,7 @@
 """pca_plot: a figure, its reading in words, and the same figure as a file or an interactive view."""
 
 import json
+from functools import partial
 
 from pca_core.errors import PcaError
 from pca_core.phrases import clip
@@ -30,13 +31,8 @@ def run(arguments: PlotArguments, workspace: Workspace) -> Picture:
     destination = workspace.destination(
         arguments.output_path, arguments.overwrite, (".png", ".svg", ".html"), [record.origin]
     )
-    scene = Scene(
-        arguments.model_id,
-        record.model,
-        lambda: Analysis.of(record, workspace),
-        components,
-        arguments.color_by,
-    )
+    analysis = partial(Analysis.of, record, workspace)
+    scene = Scene(arguments.model_id, record.model, analysis, components, arguments.color_by, kind == "outliers")
     if arguments.color_by is not None and not shows_rows(scene, kind):
         raise PcaError(
             "invalid_argument",

@@ -6,17 +6,19 @@ import multiprocessing
 import os
 import random
 import shutil
+import subprocess
 import sys
 import time
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from pca_server.files.folders import Folders
-from pca_server.store.store import Store
-from tests.clients import FIXTURES, Tools
+from pca_server.store.store import Store, new_model_id
+from tests.clients import FIXTURES, Tools, server_command
 from tests.tables import CITIES, CITY_NAMES, D, planted, reference
 
 
@@ -93,12 +95,30 @@ def test_a_full_disk_stores_nothing_and_the_server_goes_on(tools, monkeypatch):
     assert tools.fit(data=D.tolist())["n_rows"] == 4
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files with setrlimit")
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx", "npy"])
+def test_a_write_that_the_system_cuts_short_leaves_nothing(tools, folder, suffix):
+    arguments = {"model_id": tools.fit(data=planted(3000, 5, [3]).tolist())["model_id"], "output_path": f"out.{suffix}"}
+    cap = (
+        "import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)); "
+        "runpy.run_module('pca_server')"
+    )
+    command = [
+        sys.executable,
+        "-B",
+        "-c",
+        cap,
+        *server_command(folder)[3:],
+        "call",
+        "pca_transform",
+        json.dumps(arguments),
+    ]
+    assert subprocess.run(command, capture_output=True, text=True, check=False).stderr.startswith("too_large: The disk")
+    assert list(folder.iterdir()) == []
+
+
 def keep_saving(folder, source, replies):
     """Nearly all of this process's time is spent inside the store's writes."""
-    from dataclasses import replace
-
-    from pca_server.store.store import new_model_id
-
     store = Store(folder.parent / "store", Folders((folder,)))
     record = store.load(source)
     while True:
@@ -111,7 +131,7 @@ def test_fifty_kills_of_two_writers_lose_no_named_model(folder):
     tools, rng, named = Tools(folder), random.Random(0), []
     source = tools.fit(data=planted(2000, 20, [3]).tolist())["model_id"]
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pca_server.store.store", "pca_server.tools.dispatch", "pytest"])
+    context.set_forkserver_preload(["pca_server.store.store", "pca_server.tools.dispatch", "pytest", "mcp"])
     for _ in range(25):
         pipes = [context.Pipe(duplex=False) for _ in range(2)]
         writers = [context.Process(target=keep_saving, args=(folder, source, end)) for _, end in pipes]

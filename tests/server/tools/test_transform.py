@@ -75,6 +75,14 @@ def test_rows_with_gaps_keep_their_place(tools, model):
     assert warning(found, "missing_values")["severity"] == "warning"
 
 
+def test_a_row_of_na_keeps_its_place_and_a_label_na_its_name(tools, model):
+    assert tools.transform(**model, text="a,b,c,d,e\n1,2,3,4,5\nNA,NA,NA,NA,NA\n5,4,3,2,1\n")["scores"][1] == [
+        None,
+        None,
+    ]
+    assert tools.transform(**model, text="name,a,b,c,d,e\nNA,1,2,NA,4,5\nZA,5,4,3,2,1\n")["row_names"] == ["NA", "ZA"]
+
+
 def test_a_shift_in_one_column_is_drift_and_is_blamed(tools, model):
     found = tools.transform(
         **model, data=(NEW + 3 * (np.abs(AXES[:2]).sum(axis=0) == np.abs(AXES[:2]).sum(axis=0).min())).tolist()

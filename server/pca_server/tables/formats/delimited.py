@@ -2,6 +2,7 @@
 
 import io
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from pca_core.errors import PcaError
 from pca_core.phrases import clip
 from pca_core.runtime.threads import read_ahead
 from pca_server import limits
+from pca_server.tables.cells.numbers import MISSING_WORDS
 from pca_server.tables.formats.dialects import Dialect, find_dialect, without_decoration
 from pca_server.tables.formats.frames import batch_of_frame
 from pca_server.tables.formats.text_stream import text_pieces
@@ -68,9 +70,8 @@ def open_delimited(open_stream: Callable[[], IO[bytes]], request: Request, size:
     first_line = ends[layout.first_data_row - 1] if layout.first_data_row else 0
 
     def batches(plan: Plan) -> Iterator[Batch]:
-        parser = _Parser(
-            dialect, layout, plan, plan.is_text | plan.keeps_text | _fails_to_parse(body, layout.width, plan)
-        )
+        word, unparsed = _survey_head(body, layout.width, plan)
+        parser = _Parser(dialect, layout, plan, plan.is_text | plan.keeps_text | unparsed, word)
         with open_stream() as stream:
             pieces = text_pieces(stream, min(batch_bytes(), _PIECE_BYTES), request.read.encoding, facts, size)
             body_pieces = read_ahead(_body_pieces(pieces, dialect, layout, first_line, request, facts))
@@ -82,15 +83,19 @@ def open_delimited(open_stream: Callable[[], IO[bytes]], request: Request, size:
     return Sheet(layout.header, layout.width, batch_of_rows(body, layout.width), batches, facts, True, labels)
 
 
-def _fails_to_parse(rows: list[list[str]], width: int, plan: Plan) -> Array:
+def _survey_head(rows: list[list[str]], width: int, plan: Plan) -> tuple[str, Array]:
+    """The file's usual word for missing, which Polars can take itself; and the columns that it cannot parse."""
     cells = batch_of_rows(rows, width).strings
     assert cells is not None
     plain = cells.str.replace(",", ".", literal=True) if plan.decimal_comma.any() else cells
     failed = plain.cast(pl.Float64, strict=False).is_null() & cells.is_not_null()
+    words = Counter(word for word in cells.filter(failed) if word.lower() in MISSING_WORDS)
+    word = max(words, key=words.__getitem__, default="NA")
+    failed &= cells.ne_missing(word)
     # Cells that read both ways must be seen as text, for the whole file to settle them.
     doubtful = cells.str.contains(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$").fill_null(False).to_numpy().reshape(-1, width)
     telling = cells.str.contains(r"[.,]").fill_null(False).to_numpy().reshape(-1, width) & ~doubtful
-    return np.asarray(failed.to_numpy().reshape(-1, width).any(axis=0) | (doubtful.any(axis=0) & ~telling.any()))
+    return word, np.asarray(failed.to_numpy().reshape(-1, width).any(axis=0) | (doubtful.any(axis=0) & ~telling.any()))
 
 
 def _body_pieces(
@@ -160,6 +165,7 @@ class _Parser:
     plan: Plan
     # The columns to take as strings. One that fails to parse stays so for the later pieces.
     as_strings: Array
+    missing_word: str
 
     def parse(self, text: bytes, line: int) -> Batch:
         batch = None
@@ -183,7 +189,9 @@ class _Parser:
         numbers = (
             frame.lazy().select(cell.cast(pl.Float64, strict=False)).collect()["cell"].to_numpy().reshape(-1, width)
         )
-        failed = (np.isnan(numbers) & cells.is_not_null().to_numpy().reshape(-1, width)).any(axis=0)
+        written = (cells.is_not_null() & cells.ne_missing(self.missing_word)).to_numpy().reshape(-1, width)
+        # A row without one number needs its spelling, to be told from a blank line.
+        failed = (np.isnan(numbers) & written).any(axis=0) | np.isnan(numbers).all(axis=1).any()
         kept = np.flatnonzero(self.as_strings | failed | (self.plan.decimal_comma != self.plan.decimal_comma.any()))
         plain = np.setdiff1d(np.arange(width), kept)
         strings = cells.gather((np.arange(len(lines))[:, None] * width + kept).ravel())
@@ -220,7 +228,21 @@ class _Parser:
 
     def _frame(self, text: bytes, strings: Array, decimal_comma: bool) -> pl.DataFrame | None:
         schema = {str(column): pl.String if flag else pl.Float64 for column, flag in enumerate(strings.tolist())}
-        return _read(text, schema, separator=self.dialect.delimiter, decimal_comma=decimal_comma)
+        # Only in numeric columns: as a label, NA is Namibia.
+        nulls = {str(column): self.missing_word for column in np.flatnonzero(~strings)}
+        nulls = nulls if self.missing_word.encode()[:1] in text else {}
+        frame = _read(
+            text, schema, separator=self.dialect.delimiter, decimal_comma=decimal_comma, null_values=nulls or None
+        )
+        # A row of nothing but that word is a sample, and must be told from a blank line.
+        if (
+            nulls
+            and frame is not None
+            and frame[:, 0].has_nulls()
+            and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
+        ):
+            return self._frame(text, np.ones_like(strings), False)
+        return frame
 
     def _irregular(self, text: bytes, line: int) -> Batch:
         width, rows, previous = self.layout.width, [], 0

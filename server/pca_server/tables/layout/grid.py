@@ -44,7 +44,7 @@ class Grid:
 def usual_width(rows: Sequence[Row]) -> int:
     """The number of fields in the rows that hold most of the numbers."""
     votes: Counter[int] = Counter()
-    for row in rows:
+    for row in [row for row in rows if row and not row[0].startswith("#")] or rows:
         glimpse = row if len(row) <= 12 else [*row[:6], *row[-6:]]
         votes[len(row)] += (1 + 20 * any(map(looks_numeric, glimpse))) * min(len(row), 12) * any(row)
     return max(votes, key=lambda width: (votes[width], width), default=0)

@@ -95,7 +95,15 @@ def _search(grid: Grid) -> tuple[list[int], int]:
     # A row of names that is one field short has its names one column early.
     shifted = (numbers == 0) & (grid.words.sum(axis=1) >= max(2, numeric.sum() / 2)) & (lengths == width - 1)
     naming = ((words >= np.maximum(numbers, 1)) & (words + numbers > typical / 2)) | shifted
-    solid = (numbers > words) & (numbers > typical / 2) & (lengths >= min(width - 1, 0.7 * width))
+    # Of the lines of comment, only one with a field for each column can name them.
+    comment = np.array([bool(row) and row[0].startswith("#") for row in grid.rows])
+    naming &= ~comment | (lengths == width) | (lengths == width + 1)
+    solid = (
+        ~(comment & (lengths != width))
+        & (numbers > words)
+        & (numbers > typical / 2)
+        & (lengths >= min(width - 1, 0.7 * width))
+    )
     start = _past_details(grid, int((solid if solid.any() else numbers > 0).argmax()), naming & (numbers == 0), solid)
 
     # The names may be further up, beyond blank rows and rows that are mostly empty.
@@ -115,11 +123,7 @@ def _search(grid: Grid) -> tuple[list[int], int]:
         return headers, headers[-1] + 1
     # Without a header, the first rows of data may be mostly empty.
     while (
-        start
-        and lengths[start - 1] == width
-        and numbers[start - 1]
-        and not words[start - 1]
-        and grid.rows[start - 1][0][:1] != "#"
+        start and lengths[start - 1] == width and numbers[start - 1] and not words[start - 1] and not comment[start - 1]
     ):
         start -= 1
     return [], start
@@ -145,7 +149,7 @@ def _names_most_columns(grid: Grid, row: int) -> bool:
 def _spans_columns(grid: Grid, row: int) -> bool:
     """A title fills one cell, usually the first. A row of group names stands over the columns."""
     filled = grid.filled[row]
-    spans = grid.lengths[row] >= grid.width - 1 and filled[grid.numeric].any()
+    spans = grid.lengths[row] >= grid.width - 1 and filled[grid.numeric].any() and grid.rows[row][0][:1] != "#"
     return bool(spans and (filled.sum() > 1 or not filled[0]))
 
 
