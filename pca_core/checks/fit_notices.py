@@ -17,7 +17,8 @@ def with_notices(with_next: Model, count: int, sample_scores: SampleScores | Non
     gaps = judge_gaps(with_next.explained_variance, with_next.effective_rows, sample_scores)
     model = replace(with_next, axes=with_next.axes[:count], ties=gaps.ties)
     # Nobody chose the default's last components, so a flaw confined to them is not worth alarm.
-    matter = min(structure_count(model, count), count) if model.options.count_is_default else count
+    doubtful = gaps.too_few_rows or model.n_rows < len(model.fitted)
+    matter = min(structure_count(model, count), count) if model.options.count_is_default and doubtful else count
     notices = [
         _not_converged(model),
         gap_notice(model, None, None),

@@ -46,7 +46,9 @@ def judge_gaps(values: Array, effective_rows: float | None, sample_scores: Sampl
             break
         scores, weights = sample_scores(n_rows)
         factors = np.minimum(_kurtosis_factors(scores, weights), reach * factors)
-        reach = np.where(close, _PILOT_DOUBT, 1.5) * (len(scores) < effective_rows)
+        if len(scores) >= effective_rows or len(scores) < 0.9 * n_rows:
+            break
+        reach = np.where(close, _PILOT_DOUBT, 1.5)
     statistics /= factors
     unresolved = statistics < _CRITICAL
     return Gaps(_numbers(unresolved & close), _numbers(unresolved & ~close))

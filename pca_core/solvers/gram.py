@@ -20,7 +20,7 @@ from pca_core.tolerances import SINGLE_EPSILON, product_rounding, promised_accur
 _ITERATED_SIDE = 2000
 _GRADED_SIDE = 1000
 _SPARE_VECTORS = 10
-_PROBE_ROWS = 2048
+_PROBE_ROWS = 1024
 
 
 def solve_by_gram(table: ShortSide, demand: Demand) -> Solution | None:

@@ -139,7 +139,6 @@ def _serve(options: argparse.Namespace, workspace: "Workspace") -> int:
                 "scipy.linalg",
                 "scipy.sparse",
                 "scipy.special",
-                "scipy.io",
                 "fastexcel",
                 "vl_convert",
                 "charset_normalizer",

@@ -125,6 +125,7 @@ def seed_files():
         frame.write_json(),
         frame.write_ndjson(),
     ]
+    files.append("%%MatrixMarket matrix coordinate real general\n3 2 3\n1 1 1.5\n2 2 1\n3 1 -2\n")
     files = [content.encode() for content in files]
     for write in frame.write_parquet, frame.write_ipc, frame.drop("v").write_excel, lambda file: np.save(file, x):
         write(buffer := io.BytesIO())

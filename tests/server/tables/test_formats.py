@@ -90,6 +90,15 @@ def test_a_truncated_file_is_unreadable(tools, folder, kind):
     tools.refusal("unreadable_table", "fit", path="table")
 
 
+@pytest.mark.parametrize("store", [np.asarray, sparse.coo_array])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_matrix_market_stores_one_triangle_of_a_symmetric_matrix(tools, folder, store, sign):
+    square = planted(6, 6, [3])
+    square += sign * square.T.copy()
+    io.mmwrite(folder / "t.mtx", store(square), symmetry="symmetric" if sign > 0 else "skew-symmetric")
+    assert_allclose(tools.fit(path="t.mtx", n_components=3)["explained_variance"], reference(square)[0][:3])
+
+
 def test_long_keys_name_rows_exactly(tools, folder):
     EMBEDDED.write_parquet(folder / "e.parquet")
     assert tools.fit(path="e.parquet")["row_names"][:2] == [str(2**60), str(2**60 + 1)]

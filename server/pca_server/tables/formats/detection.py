@@ -9,8 +9,9 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any
 
 import polars as pl
 
@@ -20,13 +21,18 @@ from pca_core.runtime.supervision import CancelledError
 from pca_server.tables.formats.delimited import open_delimited
 from pca_server.tables.formats.frames import open_arrow, open_parquet
 from pca_server.tables.formats.h5ad import open_h5ad
-from pca_server.tables.formats.matrices import open_matrix_market, open_npy, open_npz
+from pca_server.tables.formats.matrices import open_npy, open_npz
+from pca_server.tables.formats.matrix_market import open_matrix_market
 from pca_server.tables.formats.records import JSON_WRAPPING, open_json
 from pca_server.tables.formats.workbook import open_workbook
 from pca_server.tables.sheet import Batch, Plan, Request, Sheet
 
 PARQUET = b"PAR1"
-_COMPRESSED = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
+_COMPRESSED: dict[bytes, Callable[[Path], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
 _JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[\[{\]]|[-\d.,\s]+(?:\]\s*(?:\[|$)|$)))')
 
 
@@ -75,9 +81,8 @@ def _open(path: Path, request: Request) -> Sheet:
             "unreadable_table",
             f"'{clip(path.name)}' is a zip archive of {quoted(members, 3)}. Unpack the table first.",
         )
-    for signature, decompress in _COMPRESSED.items():
-        if re.match(signature, magic):
-            return _open_text(lambda: cast(IO[bytes], decompress(path)), request, None)  # type: ignore[operator]  # noqa: B023
+    if decompress := next((opener for signature, opener in _COMPRESSED.items() if re.match(signature, magic)), None):
+        return _open_text(partial(decompress, path), request, None)
     return _open_text(lambda: path.open("rb"), request, path.stat().st_size)
 
 

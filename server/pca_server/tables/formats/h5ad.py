@@ -94,7 +94,9 @@ def _index(frame: Any) -> pl.Series:
 def _labels(obs: Any) -> Labels:
     labels = {"obs_name": _index(obs)}
     for name, item in obs.items():
-        if item.attrs.get("encoding-type") == "categorical":
+        if name != obs.attrs["_index"] and item.attrs.get("encoding-type") in ("string-array", "nullable-string-array"):
+            labels[name] = _strings(item)
+        elif item.attrs.get("encoding-type") == "categorical":
             claim(16 * item["codes"].size, "The names in this file")
             codes = item["codes"][()].astype(np.int64)
             labels[name] = _strings(item["categories"]).gather(pl.Series(codes).replace(-1, None))

@@ -1,4 +1,4 @@
-"""Bare matrices: .npy, .npz (dense or SciPy sparse) and Matrix Market."""
+"""Bare matrices, and NumPy's files: .npy, and .npz, dense or SciPy sparse."""
 
 import math
 import zipfile
@@ -102,7 +102,7 @@ def open_npz(path: Path, request: Request) -> Sheet:
 
         claim(2 * sum(sizes.values()), "Reading this sparse matrix")
         with np.load(path) as arrays:
-            _check_sparse_shape(*map(int, arrays["shape"]))
+            check_sparse_shape(*map(int, arrays["shape"]))
         return open_sparse(sparse.load_npz(path), {"format": "npz"})
     tables = [
         name for name, (shape, dtype) in shapes.items() if (len(shape) == 2 and dtype.kind in "fiub") or dtype.names
@@ -120,25 +120,6 @@ def open_npz(path: Path, request: Request) -> Sheet:
         return _open_array(arrays[name], "npz", name)
 
 
-def open_matrix_market(open_stream: Callable[[], IO[bytes]]) -> Sheet:
-    from scipy import io
-
-    with open_stream() as stream:
-        banner = stream.readline(4096)
-        sizes = next(
-            line for line in iter(lambda: stream.readline(2**16), b"") if line.strip() and not line.startswith(b"%")
-        )
-    n_rows, width, *entries = map(int, sizes.split())
-    _check_sparse_shape(n_rows, width)
-    claim(
-        (40 * entries[0] if entries else 16 * n_rows * width) * (1 if b"general" in banner.lower() else 2),
-        "Reading this matrix",
-    )
-    with open_stream() as stream:
-        matrix = io.mmread(stream, spmatrix=False)
-    return open_sparse(matrix, {"format": "mtx"}) if entries else _open_array(matrix, "mtx")
-
-
 def open_sparse(matrix: Any, facts: dict[str, Any]) -> Sheet:
     _check_array(matrix.shape, matrix.dtype)
     if hasattr(matrix, "check_format"):
@@ -147,7 +128,7 @@ def open_sparse(matrix: Any, facts: dict[str, Any]) -> Sheet:
     return sheet_in_memory(as_matrix(matrix), facts)
 
 
-def _check_sparse_shape(n_rows: int, width: int) -> None:
+def check_sparse_shape(n_rows: int, width: int) -> None:
     limits.check_columns(width)
     claim(64 * n_rows, f"A sparse matrix of {n_rows:,} rows")
 
