@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import library, server, tools
+from benchmarks import interfaces, library, server, tools
 
 PARTS = {
     "library": lambda _: library.compare(library.TARGET_TABLES),
@@ -12,6 +12,7 @@ PARTS = {
     "stdio": server.compare,
     "streaming": server.stream,
     "tools": tools.measure,
+    "interfaces": interfaces.measure,
 }
 
 if unknown := set(sys.argv[1:]) - set(PARTS):

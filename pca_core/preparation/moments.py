@@ -168,7 +168,8 @@ def _origin(sample: Matrix, unit: Array | None) -> Origin:
     variance = np.einsum("ij,ij->j", deviations, deviations) / len(values) - mean**2
     # Going by the first row makes the shift of a constant column exact.
     shift = values[0] + mean
-    if len(values) >= 64 and (shift**2 <= variance / 4).all():
+    # A mean of up to two standard deviations costs under one digit, which float64 can spare.
+    if len(values) >= 64 and (shift**2 <= variance * (0.25 if sample.dtype == np.float32 else 5)).all():
         return Origin(unit, None)
     return Origin(unit, shift.astype(np.float32).astype(np.float64) if sample.dtype == np.float32 else shift)
 

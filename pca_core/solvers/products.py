@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 # Both products of a step run on a block while it is still in cache.
 _BLOCK_BYTES = 2**20
 _SHORTEST_BLOCK = 32
+_SLAB_CELLS = 2**22
 
 
 class Products:
@@ -52,7 +53,9 @@ class Products:
         for block in blocks:
             # Many small allocations would cost more in page faults than the copying does.
             if len(spare) < len(block):
-                spare = np.empty((32 * len(block), spare.shape[1]), np.float32)
+                spare = np.empty(
+                    (max(_SLAB_CELLS // spare.shape[1] // len(block), 1) * len(block), spare.shape[1]), np.float32
+                )
             narrow, spare = spare[: len(block)], spare[len(block) :]
             self._narrow(block.values, narrow)
             prepared.append(Block(narrow, block.positions, block.weights))

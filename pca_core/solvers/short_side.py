@@ -1,13 +1,14 @@
 """Z or Zᵀ, whichever is tall, as the matrix A that all routes work on. AᵀA is its Gram matrix."""
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 import numpy as np
 
-from pca_core.arrays import Array, dense, is_sparse
+from pca_core.arrays import Array, Matrix, column_factors, dense, is_sparse, with_values
 from pca_core.preparation.centred import Centred
 from pca_core.preparation.moments import accumulate, product_bytes
 from pca_core.runtime.rows import CACHE_CELLS, Block
@@ -83,9 +84,28 @@ class ShortSide:
         return np.asarray(gram)
 
     def gram_times(self, vectors: Array, products: Products) -> Array:
+        if self.wide and self.centred.rows.shape.density is not None:
+            return self._sparse_row_gram_times(vectors)
         if self.wide:
             return products.times(products.transposed_times(vectors))
         return products.gram_times(vectors)
+
+    def _sparse_row_gram_times(self, vectors: Array) -> Array:
+        """ZZᵀu. Centring acts on the short vectors here, since the long ones would outweigh the table."""
+        slabs, weights = self._sparse_slabs
+        shares, roots = weights / weights.sum(), np.sqrt(weights)[:, None]
+        scores = np.multiply(vectors.T, roots, order="C")
+        scores -= shares[:, None] * scores.sum(axis=0)
+        image = np.sum(in_parallel(lambda slab: slab @ (slab.T @ scores), slabs), axis=0)
+        return np.asarray(((image - shares @ image) * roots).T)
+
+    @functools.cached_property
+    def _sparse_slabs(self) -> tuple[list[Matrix], Array]:
+        table, form = self.centred.rows.whole(), self.centred.simplest_standardiser
+        shifted = form.origin.apply(table.values)
+        scaled = with_values(shifted, shifted.data * column_factors(shifted, form.factor)).tocsc()
+        edges = np.searchsorted(scaled.indptr, np.linspace(0, scaled.nnz, CORES + 1))
+        return [scaled[:, start:stop] for start, stop in itertools.pairwise(edges)], table.row_weights()
 
     def axes(self, vectors: Array) -> Array:
         """Unit axes over the columns, from eigenvectors of AᵀA."""
