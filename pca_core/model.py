@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from pca_core.arrays import Array, Matrix
 from pca_core.errors import PcaError
+from pca_core.lazy import lazy
 from pca_core.notices import Notice
 from pca_core.options import Options
 from pca_core.preparation.centred import column_divisors
@@ -66,7 +66,7 @@ class Model:
         """Fractions of the total variance, never of the kept part."""
         return np.asarray(np.minimum(self.explained_variance / self.total_variance, 1))
 
-    @cached_property
+    @lazy
     def components(self) -> Array:
         """Unit axes over all the columns given, k × p. A column that was left out has zeros."""
         components = np.zeros((self.n_components, self.pipeline.cleaning.width))
@@ -74,17 +74,17 @@ class Model:
         components.flags.writeable = False
         return components
 
-    @cached_property
+    @lazy
     def fitted_names(self) -> Sequence[str]:
         names = self.pipeline.names
         return names if len(self.fitted) == len(names) else [names[column] for column in self.fitted]
 
-    @cached_property
+    @lazy
     def centre(self) -> Array:
         """What is subtracted from each fitted column."""
         return np.asarray(self.mean[self.fitted])
 
-    @cached_property
+    @lazy
     def divisors(self) -> Array:
         """What each fitted column is divided by."""
         return column_divisors(self.sd[self.fitted], self.options.scale)

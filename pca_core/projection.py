@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from pca_core.arrays import (
 )
 from pca_core.errors import PcaError
 from pca_core.inputs import as_matrix
+from pca_core.lazy import lazy
 from pca_core.model import Model
 from pca_core.preparation.missing import gaps_in_rows, refuse_infinite
 from pca_core.preparation.preprocess import ROW_WISE, normalise_rows, transform_cells
@@ -38,13 +38,13 @@ class Projection:
     block: Block
     n_components: int
 
-    @cached_property
+    @lazy
     def _stays_sparse(self) -> bool:
         """Centring after multiplying is safe unless a mean dwarfs its column's spread."""
         model = self.model
         return is_sparse(self.block.values) and bool((np.abs(model.centre) <= 1e3 * model.sd[model.fitted]).all())
 
-    @cached_property
+    @lazy
     def centred(self) -> Array:
         """Z."""
         values: Array = np.subtract(dense(self.block.values), self.model.centre)
@@ -52,7 +52,7 @@ class Projection:
             values /= self.model.divisors
         return values
 
-    @cached_property
+    @lazy
     def scores(self) -> Array:
         model, axes = self.model, self.model.axes[: self.n_components]
         if not self._stays_sparse:
@@ -60,7 +60,7 @@ class Projection:
         directions = (axes / model.divisors).T
         return np.asarray(self.block.values @ directions - model.centre @ directions)
 
-    @cached_property
+    @lazy
     def squared_distance(self) -> Array:
         """From the centre, over all fitted columns."""
         if not self._stays_sparse:
@@ -69,12 +69,12 @@ class Projection:
         scaled = with_values(values, values.data / column_factors(values, self.model.divisors))
         return np.asarray(squared_row_norms(scaled) - 2 * (scaled @ centre) + centre @ centre)
 
-    @cached_property
+    @lazy
     def t2(self) -> Array:
         """Hotelling's T² = Σ t²/λ."""
         return squared_row_norms(self.scores / np.sqrt(self.model.spectrum[: self.n_components]))
 
-    @cached_property
+    @lazy
     def q(self) -> Array:
         """The squared residual. What rounding alone would leave is zero."""
         distance, model = self.squared_distance, self.model

@@ -46,10 +46,9 @@ def gap_notice(model: Model, count: int | None, real: int | None) -> Notice | No
     if not (ties := [tie for tie in model.ties if tie <= count]):
         return None
     groups, shares = tied_groups(ties), model.spectrum / model.total_variance
-    if real is None:
-        # The quick test needs a tail to compare with. Without one, every tie is taken as real.
-        real = structure_count(model, count) if len(model.fitted) > 2 and model.n_rows else count + 1
-        real = real if real or ties[0] <= 2 else count + 1
+    advice = "read tied axes together, not one by one"
+    if real is None and (real := _plain_end_of_structure(model, count, chosen)) is None:
+        real, advice = count + 1, "each such axis is uncertain alone, so check which are real before reading them"
 
     def sized(group: Sequence[int]) -> str:
         joint = "to" if len(group) > 2 else "and"
@@ -58,7 +57,7 @@ def gap_notice(model: Model, count: int | None, real: int | None) -> Notice | No
     sentences, fix = [], {}
     if within := tied_groups([tie for tie in ties if tie < real]):
         others = ", among others" if len(within) > 3 else ""
-        sentences.append(f"{'; '.join(map(sized, within[:3]))}{others}: read tied axes together, not one by one.")
+        sentences.append(f"{'; '.join(map(sized, within[:3]))}{others}: {advice}.")
         fix = {"n_components": within[-1][0] - 1 or count + 1} if within[-1][-1] > count else {}
     if real in ties:
         sentences.append(f"PC{real} is not clearly larger than PC{real + 1}, so its direction is only loosely pinned.")
@@ -66,7 +65,7 @@ def gap_notice(model: Model, count: int | None, real: int | None) -> Notice | No
         start = f"The clear structure ends at PC{real}" if real else "No component stands clearly above the rest"
         sentences.append(f"{start}: {sized(beyond[0])}, as in noise, and should not be interpreted.")
     if real and (beyond or real in ties) and real < count:
-        fix = {"n_components": real}
+        fix = {} if model.options.variance_target else {"n_components": real}
     if chosen and ties[-1] == count:
         sentences.append(f"The cut after PC{count} falls inside a tie.")
     # Nobody asked to read the default's noise tail, or the slight late axes of a compression.
@@ -75,6 +74,15 @@ def gap_notice(model: Model, count: int | None, real: int | None) -> Notice | No
     return Notice(
         "spectral_gap", "info" if only_tail or slight else "warning", " ".join(sentences), _members(groups), fix=fix
     )
+
+
+def _plain_end_of_structure(model: Model, count: int, chosen: bool) -> int | None:
+    """Where the quick test is enough to call the ties noise: they all lie beyond the structure, or there is none."""
+    if len(model.fitted) <= 2 or not model.n_rows:
+        return None
+    # Slight structure counts where the caller asked for that many components.
+    real = max(structure_count(model, count), chosen * structure_count(model, count, strict=False))
+    return real if (0 < real < model.ties[0] or (real == 0 and model.ties[0] <= 2)) else None
 
 
 def _members(groups: Sequence[Sequence[int]]) -> tuple[int, ...]:

@@ -80,15 +80,21 @@ def stands_above_noise(model: Model) -> Array:
 
 def structure_count(model: Model, count: int, strict: bool = True) -> int:
     """How many of the first `count` components look like structure; unless `strict`, even slight structure."""
-    shares = model.spectrum[: count + 1] / model.total_variance
-    above = stands_above_noise(model)[: count + 1]
+    above, shares = stands_above_noise(model), model.spectrum / model.total_variance
     if not strict:
-        return int(np.append(above, False).argmin())
-    # Noise is seldom even. Past the average eigenvalue, it takes a sharp drop to mark more structure.
-    notable = shares > 1 / np.count_nonzero(model.sd[model.fitted])
-    notable[:-1] |= (shares[:-1] > 2 * shares[1:]) & (shares[:-1] > 0.01)
+        return min(int(np.append(above, False).argmin()), count + 1)
+    # Noise is seldom even, and standardising makes it less so. A component must also exceed what
+    # uncorrelated columns would give, or come before a sharp drop in the first half of the spectrum.
+    width, rows = int(np.count_nonzero(model.sd[model.fitted])), (model.effective_rows or math.inf) - 1
+    notable = shares > (width**-0.5 + max(rows, 1) ** -0.5) ** 2
+    half = min(int(min(width, rows) + 1) // 2, len(shares) - 1)
+    before_drop = (shares[:half] > 2 * shares[1 : half + 1]) & (shares[:half] > 0.005)
+    if model.options.scale == "standard":
+        # Columns that share nothing with the rest each bring an eigenvalue near 1: tied, and then a drop.
+        before_drop[[tie for tie in model.ties if tie < half] + list(range(count + 1, half))] = False
+    notable[:half] |= before_drop
     found = np.flatnonzero(above & notable)
-    return int(found[-1]) + 1 if len(found) else 0
+    return min(int(found[-1]) + 1, count + 1) if len(found) else 0
 
 
 def _kurtosis_factors(scores: Array, weights: Array) -> Array:

@@ -52,7 +52,9 @@ def influential_rows(model: Model, table: Rows, row_names: Callable[[Array], lis
         return None
     sentences = []
     for component in components[:3]:
-        last = int(np.flatnonzero(makes[:, component] & (extremes.values[:, component] >= 0.02))[-1])
+        # The fewest rows that hold half, and any more that matter by themselves.
+        counts = np.flatnonzero(makes[:, component])
+        last = int(counts[extremes.values[counts, component] >= 0.02].max(initial=counts[0]))
         names = row_names(extremes.positions[: last + 1, component])
         subject = f"Rows {quoted(names)} make" if last else f"Row {quoted(names)} alone makes"
         sentences.append(f"{subject} {percent(min(held[last, component], 1))} of PC{component + 1}.")

@@ -1,13 +1,13 @@
 """What the checks look at, each piece computed once and bounded in cost."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from pca_core.arrays import Array, dense, ratio
 from pca_core.covariance import checked_covariance
 from pca_core.fitting import deepen
+from pca_core.lazy import lazy
 from pca_core.model import Model
 from pca_core.preparation.centred import Centred
 from pca_core.preparation.moments import product_bytes, summarise
@@ -47,7 +47,7 @@ class Evidence:
         """A generator for each use, so that no check's result depends on which others ran."""
         return np.random.default_rng([self.seed, stream])
 
-    @cached_property
+    @lazy
     def deep(self) -> Model:
         """The model with components beyond its cut, and the whole spectrum where that is affordable."""
         count = self.model.n_components + 1
@@ -59,11 +59,11 @@ class Evidence:
         whole = affordable and svd_bytes(side) < memory_limit()
         return deepen(self.model, self.table, max(count, _LEADING if whole else 10), whole)
 
-    @cached_property
+    @lazy
     def spectrum_is_whole(self) -> bool:
         return self.deep.rank == len(self.deep.spectrum) and self.deep.solver.name != "iterative"
 
-    @cached_property
+    @lazy
     def spectrum(self) -> Array:
         """Every eigenvalue that is known to full accuracy."""
         return self.deep.spectrum if self.spectrum_is_whole else self.deep.explained_variance
@@ -72,7 +72,7 @@ class Evidence:
         enough = count <= self.deep.n_components or self.deep.n_components == self.deep.rank
         return self.deep if enough else deepen(self.model, self.table, count)
 
-    @cached_property
+    @lazy
     def covariance(self) -> Array | None:
         """Of Z, with trace 1. None where there are too many columns."""
         model = self.model
@@ -92,14 +92,14 @@ class Evidence:
         matrix = matrix * varies * varies[:, None]
         return np.asarray(matrix / matrix.trace())
 
-    @cached_property
+    @lazy
     def correlation(self) -> Array | None:
         if self.covariance is None:
             return None
         sd = np.sqrt(np.maximum(self.covariance.diagonal(), 0))
         return np.asarray(np.clip(ratio(ratio(self.covariance, sd), sd[:, None]), -1, 1))
 
-    @cached_property
+    @lazy
     def sample(self) -> Sample | None:
         """None for a covariance matrix without a sample size."""
         model, width = self.model, len(self.model.fitted)

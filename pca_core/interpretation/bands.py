@@ -15,6 +15,8 @@ _NUMBERED = re.compile(r"(\D{0,20}?)(-?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)(\D{0,20}(?
 
 @dataclass(frozen=True)
 class Band:
+    """A run of ordered columns, or a single column."""
+
     name: str
     # The column where it is strongest.
     peak: int

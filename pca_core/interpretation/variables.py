@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pca_core.arrays import Array, largest, ratio
-from pca_core.interpretation.bands import Ordering
+from pca_core.interpretation.bands import Band, Ordering
 from pca_core.model import Model
 from pca_core.phrases import listing
 
@@ -15,17 +15,9 @@ _WORTH_NAMING = 0.2
 
 
 @dataclass(frozen=True)
-class Pole:
-    """A column, or a band of ordered ones, at one end of an axis."""
-
-    name: str
-    column: int
-
-
-@dataclass(frozen=True)
 class Poles:
-    positive: list[Pole]
-    negative: list[Pole]
+    positive: list[Band]
+    negative: list[Band]
     # The share of the axis's squared length that the named columns hold.
     coverage: float
     one_signed: bool
@@ -46,12 +38,12 @@ def poles(axis: Array, names: Sequence[str], ordering: Ordering | None, most: in
     ends = []
     for strength in axis, -axis:
         found = (
-            [Pole(band.name, band.peak) for band in ordering.bands(strength, min(most, 3))]
+            ordering.bands(strength, min(most, 3))
             if ordering
-            else [Pole(names[column], int(column)) for column in largest(strength, most)]
+            else [Band(names[column], int(column)) for column in largest(strength, most)]
         )
-        ends.append([pole for pole in found if strength[pole.column] >= floor])
-    coverage = 1.0 if ordering else float(sum(axis[pole.column] ** 2 for end in ends for pole in end) / (axis @ axis))
+        ends.append([pole for pole in found if strength[pole.peak] >= floor])
+    coverage = 1.0 if ordering else float(sum(axis[pole.peak] ** 2 for end in ends for pole in end) / (axis @ axis))
     one_signed = len(axis) > 2 and axis.min() >= 0 and float(np.median(axis)) >= floor
     return Poles(ends[0], ends[1], coverage, bool(one_signed), bool(axis.min() > 0.85 * axis.max()))
 

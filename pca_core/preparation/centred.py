@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from pca_core.arrays import Array, dense, ratio
 from pca_core.errors import PcaError
+from pca_core.lazy import lazy
 from pca_core.options import Scale
 from pca_core.preparation.moments import Moments, Origin
 from pca_core.runtime.rows import Block, Rows
@@ -77,13 +77,13 @@ class Centred:
     def largest_rank(self) -> int:
         return min(self.rows.shape.n_rows - 1, len(self.constant) - int(np.count_nonzero(self.constant)))
 
-    @cached_property
+    @lazy
     def rounding(self) -> Array:
         """The norm that the rounding of its cells alone gives each column of Z."""
         size = np.hypot(self._centre, self.moments.spread) if self.single_precision else self._centre
         return cell_rounding(size * self.standardiser.factor * math.sqrt(self.moments.weight), self.single_precision)
 
-    @cached_property
+    @lazy
     def simplest_standardiser(self) -> Standardiser:
         """Without the shift, where no mean is large enough for its rounding to matter."""
         harmless = (np.abs(self._centre) <= 100 * self.moments.spread) | self.constant

@@ -91,7 +91,7 @@ def refuse_infinite(block: Block, names: Sequence[str]) -> None:
 def plan_cleaning(rows: Rows, mode: Missing, names: Sequence[str]) -> tuple[Cleaning, bool, list[Notice]]:
     """The plan, whether cells are left to impute, and what the caller should know."""
     width, total = rows.shape.n_columns, rows.shape.n_rows
-    census = _take_census(rows, names)
+    census = _take_census(rows, names, mode)
     gaps = census.gaps - census.empty_rows
     present = total - census.empty_rows - census.weightless_rows
     left_out = gaps > present / 2 if mode == "auto" else gaps >= present
@@ -109,10 +109,14 @@ def plan_cleaning(rows: Rows, mode: Missing, names: Sequence[str]) -> tuple[Clea
         message = f"Left out as {'' if hollow else 'more than half '}empty: {quoted(gone)}."
         notices.append(Notice("missing_values", "info" if hollow else "warning", message, columns=gone))
         names = pick(names, columns)
-        census = _take_census(rows.select(columns), names)
+        census = _take_census(rows.select(columns), names, mode)
         gaps, present = census.gaps - census.empty_rows, total - census.empty_rows - census.weightless_rows
     if census.empty_rows:
         notices.append(Notice("missing_values", "info", f"Left out {count_of(census.empty_rows, 'empty row')}."))
+    if census.unweighed_rows:
+        notices.append(
+            Notice("missing_values", "warning", f"Dropped {count_of(census.unweighed_rows, 'row')} without a weight.")
+        )
     incomplete = census.incomplete_rows
     where = by_frequency(gaps, names)
     if incomplete and mode == "error":
@@ -152,6 +156,8 @@ class _Census:
     empty_rows: int = 0
     incomplete_rows: int = 0
     weightless_rows: int = 0
+    # Among the weightless, those whose weight is missing.
+    unweighed_rows: int = 0
     complete_weight: float = 0
     incomplete_weight: float = 0
     first_incomplete: int = 2**62
@@ -163,14 +169,15 @@ class _Census:
         return replace(merged, first_incomplete=min(self.first_incomplete, other.first_incomplete))
 
 
-def _take_census(rows: Rows, names: Sequence[str]) -> _Census:
+def _take_census(rows: Rows, names: Sequence[str], mode: Missing) -> _Census:
     width = rows.shape.n_columns
 
     def work(blocks: Iterable[Block]) -> _Census:
         census = _Census(np.zeros(width, np.int64))
         for block in blocks:
             if block.weights is not None:
-                _check_weights(block)
+                _check_weights(block, may_be_missing=mode == "drop")
+                census.unweighed_rows += int(np.isnan(block.weights).sum())
                 weighted = np.flatnonzero(block.weights > 0)
                 census.weightless_rows += len(block) - len(weighted)
                 block = block if len(weighted) == len(block) else block.take(weighted)
@@ -194,12 +201,14 @@ def _take_census(rows: Rows, names: Sequence[str]) -> _Census:
     return rows.reduce(work, _Census.__add__, 4 * rows.shape.block_height)
 
 
-def _check_weights(block: Block) -> None:
+def _check_weights(block: Block, may_be_missing: bool) -> None:
     weights = block.row_weights()
+    weights = np.where(np.isnan(weights), 0, weights) if may_be_missing else weights
     if (bad := ~((weights >= 0) & (weights < 1e290))).any():
         weight = weights[bad.argmax()]
         raise PcaError(
             "missing_values" if np.isnan(weight) else "non_finite" if np.isinf(weight) else "out_of_range",
             f"The weight of row {block.positions[int(bad.argmax())] + 1} is "
-            f"{'missing' if np.isnan(weight) else f'{weight:g}'}. Give every row a weight of 0 or more.",
+            f"{'missing' if np.isnan(weight) else f'{weight:g}'}. Give every row a weight of 0 or more; "
+            "missing='drop' drops those without.",
         )

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from pca_core.arrays import dense
 from pca_core.errors import PcaError
+from pca_core.lazy import lazy
 from pca_core.notices import Notice
 from pca_core.options import Options, Preprocess
 from pca_core.phrases import byte_size, count_of, percent, quoted
@@ -28,7 +28,7 @@ class Pipeline:
     # Of every column of the table as given.
     column_names: Sequence[str]
 
-    @cached_property
+    @lazy
     def names(self) -> Sequence[str]:
         """Of the columns that are read."""
         columns = self.cleaning.columns

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pca_core.arrays import Array
+from pca_core.lazy import lazy
 from pca_core.preparation.centred import Centred, Standardiser
 from pca_core.preparation.moments import Origin
 from pca_core.runtime.rows import Block
@@ -122,7 +123,7 @@ class Products:
 
         return self._centre_totals(self._reduce(work))
 
-    @functools.cached_property
+    @lazy
     def _positions(self) -> Array:
         return np.concatenate(self._reduce(lambda blocks: [block.row_positions() for block in blocks]))
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from pca_core.arrays import Array, Matrix, column_factors, dense, is_sparse, with_values
+from pca_core.lazy import lazy
 from pca_core.preparation.centred import Centred
 from pca_core.preparation.moments import accumulate, product_bytes
 from pca_core.runtime.rows import CACHE_CELLS, Block
@@ -27,7 +28,7 @@ class ShortSide:
         self.size = shape.n_rows if self.wide else shape.n_columns
         self.length = max(shape.n_rows, shape.n_columns)
 
-    @functools.cached_property
+    @lazy
     def products(self) -> Products:
         return Products(self.centred)
 
@@ -99,7 +100,7 @@ class ShortSide:
         image = np.sum(in_parallel(lambda slab: slab @ (slab.T @ scores), slabs), axis=0)
         return np.asarray(((image - shares @ image) * roots).T)
 
-    @functools.cached_property
+    @lazy
     def _sparse_slabs(self) -> tuple[list[Matrix], Array]:
         table, form = self.centred.rows.whole(), self.centred.simplest_standardiser
         shifted = form.origin.apply(table.values)

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -15,6 +14,7 @@ from pca_core.diagnosis.retention import retention
 from pca_core.errors import PcaError
 from pca_core.fitting import deepen
 from pca_core.interpretation.bands import Ordering, column_ordering
+from pca_core.lazy import lazy
 from pca_core.model import Model
 from pca_core.projection import Projection, project_fitted
 from pca_core.runtime.rows import Result, Rows
@@ -36,7 +36,7 @@ class Projected:
     rows: Projection
     chunk: Chunk
 
-    @cached_property
+    @lazy
     def cells(self) -> Chunk:
         positions, own = self.rows.block.positions, self.chunk.positions
         if isinstance(positions, range) and isinstance(own, range):
@@ -65,23 +65,23 @@ class Analysis:
     def has_rows(self) -> bool:
         return self.model.options.input_kind == "rows"
 
-    @cached_property
+    @lazy
     def rows(self) -> Rows:
         return self.table.rows(self.selection.columns, self.selection.weight)
 
-    @cached_property
+    @lazy
     def roles(self) -> Roles:
         return assign_roles(self.table)
 
-    @cached_property
+    @lazy
     def ordering(self) -> Ordering | None:
         return column_ordering(self.model)
 
-    @cached_property
+    @lazy
     def evidence(self) -> Evidence:
         return Evidence(self.model, self.rows)
 
-    @cached_property
+    @lazy
     def real_components(self) -> int | None:
         """How many are more than chance: as pca_diagnose finds where that is quick, else by a rougher test."""
         model = self.model
@@ -127,7 +127,7 @@ class Analysis:
 
         return itertools.chain.from_iterable(self.table.map_pieces(step))
 
-    @cached_property
+    @lazy
     def _slots(self) -> Array:
         return self.table.slots(self.selection.columns)
 

@@ -63,6 +63,20 @@ def test_auto_leaves_out_empty_columns_then_drops_few_rows_and_imputes_many():
     assert fit(x).n_rows == 99
 
 
+def test_a_row_without_a_weight_is_dropped_only_when_asked():
+    x, weights = planted(20, 3, [3]), np.r_[np.nan, np.arange(1, 20)]
+    assert_allclose(
+        fit(x, weights=weights, missing="drop").explained_variance, reference(x[1:], weights=weights[1:])[0]
+    )
+    with pytest.raises(PcaError, match="weight of row 1 is missing"):
+        fit(x, weights=weights)
+
+
+def test_a_large_table_is_imputed_as_well_as_a_small_one():
+    x = planted(45_000, 50, [9, 5], noise=0.1) + 1e6
+    assert_allclose(fit(with_gaps(x, 0.1), 2).explained_variance, reference(x)[0][:2], rtol=1e-3)
+
+
 def test_imputation_recovers_a_low_rank_table():
     x = planted(200, 12, [9, 5], noise=0.1) + 50
     model = fit(with_gaps(x, 0.2), 2, missing="impute")

@@ -14,7 +14,7 @@ from pca_core.interpretation.rotation import varimax_matrix
 from pca_core.projection import project_new
 from pca_core.runtime.rows import Block, rows_of
 from pca_core.runtime.threads import single_threaded_blas
-from tests.tables import codes, planted
+from tests.tables import codes, planted, with_spectrum
 
 TAILS = {
     "normal": lambda rng, shape: rng.standard_normal(shape),
@@ -108,3 +108,14 @@ def test_varimax_leaves_a_stationary_start():
     np.testing.assert_allclose(
         np.sort(np.abs(loadings @ matrix), axis=1), [[0.2 / 2**0.5, 1.2 / 2**0.5]] * 4, atol=1e-6
     )
+
+
+@pytest.mark.parametrize(("n", "p"), [(300, 8), (100, 500)])
+def test_noise_made_uneven_by_standardising_is_still_noise(n, p):
+    models = [fit(planted(n, p, [3 * p**0.5], seed), scale="standard") for seed in range(30)]
+    assert sum(any(notice.severity == "warning" for notice in model.warnings) for model in models) <= 3
+
+
+def test_a_tie_behind_a_strong_first_component_is_a_warning():
+    (notice,) = fit(with_spectrum(500, 30, [400, *[10] * 7, *[1] * 22])[0]).warnings
+    assert (notice.code, notice.severity) == ("spectral_gap", "warning")

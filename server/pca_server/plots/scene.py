@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from pca_core.diagnosis.limits import fitted_q_limit, t2_limit
 from pca_core.errors import PcaError
 from pca_core.interpretation.bands import Ordering, column_ordering
 from pca_core.interpretation.extremes import Extremes
+from pca_core.lazy import lazy
 from pca_core.model import Model
 from pca_core.phrases import percent, tie_phrase
 from pca_core.projection import Projection, fitted_rows, projection_height
@@ -67,11 +68,11 @@ class Scene:
         self._shows_distances = shows_distances
         self.has_rows = model.options.input_kind == "rows"
 
-    @cached_property
+    @lazy
     def ordering(self) -> Ordering | None:
         return column_ordering(self.model)
 
-    @cached_property
+    @lazy
     def real_components(self) -> int | None:
         """None where the source is gone: the figures of the variables do not need it."""
         try:
@@ -81,7 +82,7 @@ class Scene:
                 raise
             return None
 
-    @cached_property
+    @lazy
     def points(self) -> Points:
         analysis = self._open()
         analysis.require_rows("this plot")

@@ -27,6 +27,7 @@ from pca_server.reports.budget import (
 from pca_server.reports.sentences import fractions_phrase, gravest_warning, outlier_sentence, summary_of
 
 _PAGE, _LONGEST_PAGE, _LISTED = 20, 400, 20
+_LISTED_VARIANCES = 50
 _LOOSE_DEGREES = 30
 _NO_ROWS = "Skipped: the model was made from a covariance matrix and has no rows."
 
@@ -104,7 +105,7 @@ def diagnose_result(arguments: schema.DiagnoseArguments, evidence: Evidence, fou
             summary=summary_of(sentences, detail),
             warnings=warning_reports(found.notices, detail),
             omitted=omitted,
-            **variance_fields(model, listed),
+            **variance_fields(model, share(_LISTED_VARIANCES, detail**0.5, 3)),
             **sections,
         )
 

@@ -5,7 +5,8 @@ from dataclasses import asdict
 import numpy as np
 
 from pca_core.checks.gaps import structure_count
-from pca_core.interpretation.variables import Pole, poles
+from pca_core.interpretation.bands import Band
+from pca_core.interpretation.variables import poles
 from pca_core.model import Model
 from pca_core.phrases import clip, count_of, percent
 from pca_schemas.fit import FitResult, SolverReport, TopVariables, Weighted
@@ -62,10 +63,10 @@ def fit_result(model_id: str, analysis: Analysis, roles: Roles) -> FitResult:
         if analysis.has_rows and not with_scores:
             omitted.append("row_names and scores: call pca_transform with this model_id.")
 
-        def weighted(component: int, found: list[Pole]) -> list[Weighted]:
+        def weighted(component: int, found: list[Band]) -> list[Weighted]:
             axis = model.axes[component]
             return [
-                Weighted(name=shown([pole.name], detail)[0], weight=axis[pole.column])
+                Weighted(name=shown([pole.name], detail)[0], weight=axis[pole.peak])
                 for pole in found[: share(3, detail**0.5, 1)]
             ]
 

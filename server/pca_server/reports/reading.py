@@ -33,7 +33,7 @@ def input_report(
         rows |= {
             "no values": cleaning.empty_rows,
             "missing cells": cleaning.incomplete_rows,
-            "zero weight": cleaning.weightless_rows,
+            "no weight": cleaning.weightless_rows,
         }
         columns = _columns_left_out(table, *fitted)
     most = share(_NAMED, detail, 1)

@@ -30,7 +30,7 @@ from pca_server.reports.reading import input_report
 from pca_server.reports.sentences import gravest_warning, outlier_sentence, summary_of
 from pca_server.tables.table import Table
 
-_LISTED_COMPONENTS = 20
+_LISTED_COMPONENTS = 50
 
 
 @dataclass(frozen=True)

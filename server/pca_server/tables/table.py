@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from pca_core.arrays import Array, Matrix, dense, is_sparse, stack_rows, stored_values, take_columns
+from pca_core.lazy import lazy
 from pca_core.runtime.rows import Block, HeldRows, Result, Rows, Shape, sample_positions
 from pca_core.runtime.supervision import checkpoint
 from pca_core.runtime.threads import CORES, in_parallel
@@ -102,16 +103,16 @@ class Table:
     def n_rows(self) -> int:
         return self.survey.n_rows
 
-    @functools.cached_property
+    @lazy
     def has_names(self) -> bool:
         """Whether the numeric columns' names come from the table, and are not just x1, x2, …."""
         return self.header is not None and any(self.header[column].strip() for column in self.numeric)
 
-    @functools.cached_property
+    @lazy
     def index(self) -> NameIndex:
         return NameIndex(self.names)
 
-    @functools.cached_property
+    @lazy
     def numeric(self) -> Array:
         """The place in the table of each column of a chunk's numbers."""
         return np.flatnonzero(~self.is_text)

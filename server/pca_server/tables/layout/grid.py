@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from pca_core.arrays import Array
+from pca_core.lazy import lazy
 from pca_server.tables.cells.numbers import LOOKS_NUMERIC, Cell, parse_cells
 from pca_server.tables.sheet import Request, batch_of_rows
 
@@ -32,7 +32,7 @@ class Grid:
         self.filled: Array = self.kinds > Cell.EMPTY
         self.lengths = np.array([len(row) for row in rows])
 
-    @cached_property
+    @lazy
     def numeric(self) -> Array:
         """The columns that hold numbers, judged on the lower rows, which are data if any are."""
         filled = self.filled.sum(axis=1)
