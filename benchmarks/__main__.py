@@ -8,6 +8,7 @@ from benchmarks import interfaces, library, server, tools
 
 PARTS = {
     "library": lambda _: library.compare(library.TARGET_TABLES),
+    "floors": lambda _: library.floors(),
     "shapes": lambda _: library.compare(library.OTHER_TABLES),
     "stdio": server.compare,
     "streaming": server.stream,

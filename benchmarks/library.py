@@ -132,3 +132,12 @@ def compare(tables):
         )
     means = [f"**{statistics.geometric_mean(ratios):.1f}**" for ratios in (over_default, over_fastest)]
     print_row("geometric mean", "", "", "", "", means[0], "", means[1])
+
+
+def floors():
+    """Where scikit-learn's default is one BLAS product too, that product alone bounds any gain."""
+    print_header("table", "`pca_core.fit`", "`x.T @ x` alone", "scikit-learn's default")
+    for name, make, k, _ in TARGET_TABLES[0], *TARGET_TABLES[2:4]:
+        x = make()
+        works = partial(pca_core.fit, x, k), partial(np.matmul, x.T, x), partial(peer_fit, x, k, False, "auto")
+        print_row(name, *(seconds(best_time(work)[0]) for work in works))
