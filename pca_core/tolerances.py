@@ -39,6 +39,6 @@ def rank_threshold(first_eigenvalue: float, long_side: int) -> float:
 
 def axis_signs(axes: Array) -> Array:
     """+1 or −1 for each axis, making its largest entry positive; among tied entries, the first."""
-    sizes = np.abs(axes)
-    deciding = (sizes >= sizes.max(axis=1, keepdims=True) * (1 - _SIGN_TIE)).argmax(axis=1)
+    bar = np.maximum(axes.max(axis=1), -axes.min(axis=1))[:, None] * (1 - _SIGN_TIE)
+    deciding = ((axes >= bar) | (axes <= -bar)).argmax(axis=1)
     return np.where(axes[np.arange(len(axes)), deciding] < 0, -1.0, 1.0)

@@ -126,7 +126,7 @@ def product_bytes(side: int) -> int:
 
 def _summarise(rows: Rows, with_products: bool) -> Moments:
     shape = rows.shape
-    sample = rows.sample(max(8, min(128, 4 * shape.block_height))).values
+    sample = rows.sample(min(128, 4 * shape.block_height)).values
     if not np.isfinite(stored_values(sample)).all():
         raise NonFiniteCellsError
     single = with_products and shape.single_precision and shape.density is None and shape.n_rows >= 8192

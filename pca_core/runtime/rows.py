@@ -39,7 +39,11 @@ class Block:
         return np.ones(len(self)) if self.weights is None else self.weights
 
     def take(self, rows: slice | Array) -> "Block":
-        positions = self.positions[rows] if isinstance(rows, slice) else self.row_positions()[rows]
+        own = self.positions
+        if isinstance(rows, slice):
+            positions = own[rows]
+        else:
+            positions = rows + own.start if isinstance(own, range) else own[rows]
         return Block(self.values[rows], positions, None if self.weights is None else self.weights[rows])
 
     def split(self, height: int) -> Iterator["Block"]:
@@ -85,7 +89,7 @@ class Shape:
     @property
     def block_height(self) -> int:
         if self.density is None:
-            return max(8, CACHE_CELLS // self.n_columns)
+            return max(min(8, 8 * CACHE_CELLS // self.n_columns), CACHE_CELLS // self.n_columns, 1)
         return max(8, int(_SPARSE_BLOCK_CELLS / max(self.n_columns * self.density, 1)))
 
 

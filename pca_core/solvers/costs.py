@@ -2,6 +2,7 @@
 
 from pca_core.preparation.moments import DENSE_PRODUCT_DENSITY
 from pca_core.runtime.rows import Shape
+from pca_core.runtime.supervision import memory_limit
 from pca_core.runtime.threads import CORES
 
 # Measured on one core: seconds for a multiplication or addition, or for one cell.
@@ -14,6 +15,12 @@ _STEP_OVERHEAD = 1e-3
 def short_side(shape: Shape) -> int:
     """A streamed table can only be read by rows, so its Gram matrix is always over the columns."""
     return shape.n_columns if shape.streamed else min(shape.n_rows, shape.n_columns)
+
+
+def searches_in_single(shape: Shape) -> bool:
+    """A float32 copy is half a table, which a table with a short side must not cost."""
+    room = 4 * shape.stored_cells < memory_limit() / 4
+    return shape.density is None and not shape.streamed and short_side(shape) > 1000 and room
 
 
 def gram_seconds(shape: Shape, whole_spectrum: bool) -> float:
@@ -39,6 +46,9 @@ def krylov_block(shape: Shape, count: int) -> int:
 def krylov_step_seconds(shape: Shape, count: int) -> float:
     block = krylov_block(shape, count)
     per_cell = 0.35e-9 + 0.045e-9 * block if shape.density is None else 2.2e-9 + 0.35e-9 * block
+    if shape.density is None:
+        # That is the cost in float32, with both products in one pass.
+        per_cell *= (1 if searches_in_single(shape) else 1.7) * (1.3 if short_side(shape) < shape.n_columns else 1)
     basis = max(3 * count, 100)
     bookkeeping = (12 * short_side(shape) * basis * block + 6 * basis**3) * _BLAS_FLOP
     return shape.stored_cells * per_cell / CORES + bookkeeping + _STEP_OVERHEAD + _reading_seconds(shape)

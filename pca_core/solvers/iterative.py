@@ -2,23 +2,21 @@
 
 from dataclasses import replace
 
-from pca_core.runtime.supervision import claim, memory_limit
-from pca_core.solvers.costs import krylov_block
+from pca_core.arrays import Array
+from pca_core.runtime.supervision import claim
+from pca_core.solvers.costs import krylov_block, searches_in_single
 from pca_core.solvers.krylov import Eigenpairs, Stop, leading_by_krylov
 from pca_core.solvers.products import Products
 from pca_core.solvers.short_side import ShortSide
 from pca_core.solvers.solution import Demand, Solution, SolverReport
 from pca_core.tolerances import SINGLE_EPSILON, promised_accuracy
 
-# The float32 copy is half a table, which a table with a short side must not cost.
-_SEARCH_SIDE = 1000
 
-
-def solve_by_iteration(table: ShortSide, demand: Demand, max_steps: int) -> Solution:
+def solve_by_iteration(table: ShortSide, demand: Demand, max_steps: int, leaves_noise: bool) -> Solution:
     centred = table.centred
     count, steps = min(demand.count, centred.largest_rank), 0
     while True:
-        found = _find(table, count, max(max_steps - steps, 1))
+        found = _find(table, count, max(max_steps - steps, 1), leaves_noise)
         steps += found.steps
         values = found.values[: centred.largest_rank]
         needed = demand.count_among(values, centred.trace)
@@ -34,18 +32,24 @@ def solve_by_iteration(table: ShortSide, demand: Demand, max_steps: int) -> Solu
     return Solution(values, found.vectors[:kept], needed, report, len(values) if exhausted else None)
 
 
-def _find(table: ShortSide, count: int, max_steps: int) -> Eigenpairs:
+def _find(table: ShortSide, count: int, max_steps: int, leaves_noise: bool) -> Eigenpairs:
     shape = table.centred.rows.shape
     block = krylov_block(shape, count)
-    stop = Stop(promised_accuracy(table.centred.single_precision), max_steps)
+
+    def lies_in_noise(values: Array) -> bool:
+        """Below the Marchenko–Pastur edge of the variance that is left, eigenvalues crowd and converge slowly."""
+        edge = (table.centred.trace - values[: count - 1].sum()) * (table.size**-0.5 + table.length**-0.5) ** 2
+        return leaves_noise and len(values) >= count and bool(values[count - 1] < 1.1 * edge)
+
+    stop = Stop(promised_accuracy(table.centred.single_precision), max_steps, is_hopeless=lies_in_noise)
     start, searched = None, 0
-    copy_bytes = 4 * shape.stored_cells
-    in_memory = shape.density is None and not shape.streamed and copy_bytes < memory_limit() / 4
-    if in_memory and table.size > _SEARCH_SIDE and max_steps > 4:
-        claim(copy_bytes, "A float32 copy of the table")
+    if searches_in_single(shape) and max_steps > 4:
+        claim(4 * shape.stored_cells, "A float32 copy of the table")
         narrow = Products(table.centred, single_precision=True)
-        rough = Stop(stop.accuracy, max_steps - 1, noise=SINGLE_EPSILON / 8)
+        rough = replace(stop, max_steps=max_steps - 1, noise=SINGLE_EPSILON / 8)
         search = leading_by_krylov(lambda v: table.gram_times(v, narrow), table.size, count, block, rough)
+        if leaves_noise and not search.converged:
+            return search
         searched = search.steps
         start = search.vectors if len(search.vectors) > count else None
     # From a good start, the first float64 step only confirms it.

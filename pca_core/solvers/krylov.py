@@ -24,6 +24,8 @@ class Stop:
     max_steps: int
     # The operator's own rounding, as a share of its first eigenvalue: no residual can get below it.
     noise: float = _NOISE
+    # Asked of the eigenvalues so far, once the basis is large enough for them to mean something.
+    is_hopeless: Callable[[Array], bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,8 @@ def _iterate(
             newest = rotation[: count + 1, first:size]
             residuals = np.sqrt(np.maximum(np.einsum("ij,ij->i", newest @ (image @ image.T), newest), 0))
             excess, error = _shortfall(values[: count + 1], residuals * (size < room), count, stop, floor)
-            if excess <= 1 or last:
+            telling = not len(locked) and step > 3 and size > 2 * count
+            if excess <= 1 or last or (telling and stop.is_hopeless and stop.is_hopeless(values)):
                 vectors = rotation[: count + 1] @ basis[:size]
                 return Eigenpairs(values[: count + 1], vectors, excess <= 1, step, error)
             # A check costs an eigendecomposition, and no step gains more than a factor of 30 or so.

@@ -32,6 +32,8 @@ class Route:
     name: Literal["svd", "gram", "iterative"]
     max_steps: int = 0
     falls_back: bool = False
+    # Whether to give up as soon as the wanted eigenvalues are seen to lie in noise.
+    leaves_noise: bool = False
 
     def needs_products(self, shape: Shape) -> bool:
         """Whether the pass for the means should gather the columns' cross-products too."""
@@ -52,12 +54,13 @@ def choose_route(shape: Shape, demand: Demand, solver: Solver, max_iterations: i
     exact = costs.gram_seconds(shape, whole_spectrum=demand.target is not None or count > side // 20)
     affordable = exact / costs.krylov_step_seconds(shape, count)
     typical = costs.typical_krylov_steps(shape, count)
-    if affordable < typical or 4 * count > side:
+    if affordable < 1.2 * typical or 4 * count > side:
         return Route("gram")
     # An iteration that outlasts the typical count has met a flat spectrum. It goes on only if
     # even that would be no dearer than the exact route.
-    patience = 1.2 * typical if affordable < 2 * typical else 1.5 * affordable
-    return Route("iterative", min(steps, int(patience)), falls_back=True)
+    if affordable < 2 * typical:
+        return Route("iterative", min(steps, int(1.4 * typical)), falls_back=True, leaves_noise=True)
+    return Route("iterative", min(steps, int(1.5 * affordable)), falls_back=True)
 
 
 def solve(centred: Centred, route: Route, demand: Demand) -> Solution:
@@ -65,7 +68,7 @@ def solve(centred: Centred, route: Route, demand: Demand) -> Solution:
     table = ShortSide(centred)
     solution = None
     if route.name == "iterative":
-        solution = solve_by_iteration(table, demand, route.max_steps)
+        solution = solve_by_iteration(table, demand, route.max_steps, route.leaves_noise)
         if route.falls_back and not solution.report.converged:
             solution = None
     if solution is None and route.name != "svd":

@@ -19,6 +19,8 @@ from pca_core.solvers.products import Products
 
 Result = TypeVar("Result")
 
+_LONG_AXES_CELLS = 2_000_000
+
 
 class ShortSide:
     def __init__(self, centred: Centred) -> None:
@@ -108,13 +110,19 @@ class ShortSide:
         edges = np.searchsorted(scaled.indptr, np.linspace(0, scaled.nnz, CORES + 1))
         return [scaled[:, start:stop] for start, stop in itertools.pairwise(edges)], table.row_weights()
 
+    def _transposed_times(self, vectors: Array) -> Array:
+        if self.centred.rows.shape.density is not None or len(vectors) * self.length < _LONG_AXES_CELLS:
+            return self.products.transposed_times(vectors)
+        # By rows, each thread would hold its own total, as large as the result.
+        return np.hstack(self.reduce(lambda slabs: [vectors @ slab.T for slab in slabs], operator.add))
+
     def axes(self, vectors: Array) -> Array:
         """Unit axes over the columns, from eigenvectors of AᵀA."""
         if not self.wide:
             return vectors
         # The transition formula v = Zᵀu/σ magnifies what u holds of earlier vectors. Taking each
         # axis's share of the earlier ones out again is a Cholesky QR; twice reaches rounding.
-        axes = self.products.transposed_times(vectors)
+        axes = self._transposed_times(vectors)
         for _ in range(2):
             overlaps = axes @ axes.T
             norms = np.sqrt(overlaps.diagonal())

@@ -128,6 +128,21 @@ def test_a_stopped_iteration_says_so_and_auto_falls_back():
     np.testing.assert_allclose(exact.explained_variance, np.linalg.eigvalsh(np.cov(x.T))[:-4:-1], rtol=1e-9)
 
 
+def test_an_iteration_that_meets_noise_is_left_within_a_few_steps(monkeypatch):
+    steps, iterate = [], routes.solve_by_iteration
+    monkeypatch.setattr(routes, "solve_by_iteration", lambda *given: steps.append(found := iterate(*given)) or found)
+    monkeypatch.setattr("pca_core.fitting.choose_route", lambda *_: routes.Route("iterative", 500, True, True))
+    noise = planted(900, 400, [])
+    assert_exact(fit(noise, 5), *reference(noise)[:2])
+    assert (steps[0].report.converged, steps[0].report.iterations < 8) == (False, True)
+    assert fit(planted(900, 400, [9, 7, 5]), 3).solver.name == "iterative"
+
+
+def test_very_long_axes_are_exact():
+    x = planted(12, 300_000, [300, 200])
+    assert_exact(fit(x, 8), *reference(x)[:2])
+
+
 @pytest.mark.parametrize("target", [0.3, 0.9, 1.0])
 def test_variance_target_keeps_the_fewest_components(target, solver):
     variances = 1 / np.arange(1, 41)

@@ -42,6 +42,9 @@ def sheet_of_frame(frame: pl.LazyFrame, format_name: str) -> Sheet:
         # Each read of a wide file pays for every column, so it is read once.
         claim(16 * n_rows * len(schema), "Reading the table")
         frame = frame.collect().lazy()
+    # One row shows how long the lists are, before many such rows are unpacked.
+    if vectors := [name for name, dtype in schema.items() if _is_vector(dtype)]:
+        limits.check_columns(sum(map(_list_length, frame.head(1).collect()[vectors].get_columns())))
     head = frame.head(max(min(200, _HEAD_CELLS // max(len(schema), 1)), 3)).collect()
     lengths = {name: _list_length(head[name]) for name, dtype in schema.items() if _is_vector(dtype)}
     width = len(schema) + sum(length - 1 for length in lengths.values())
