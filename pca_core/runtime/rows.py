@@ -39,11 +39,13 @@ class Block:
         return np.ones(len(self)) if self.weights is None else self.weights
 
     def take(self, rows: slice | Array) -> "Block":
-        own = self.positions
+        positions: Array | range
         if isinstance(rows, slice):
-            positions = own[rows]
+            positions = self.positions[rows]
+        elif isinstance(self.positions, range):
+            positions = rows + self.positions.start
         else:
-            positions = rows + own.start if isinstance(own, range) else own[rows]
+            positions = self.positions[rows]
         return Block(self.values[rows], positions, None if self.weights is None else self.weights[rows])
 
     def split(self, height: int) -> Iterator["Block"]:

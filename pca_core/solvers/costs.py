@@ -26,7 +26,9 @@ def searches_in_single(shape: Shape) -> bool:
 def gram_seconds(shape: Shape, whole_spectrum: bool) -> float:
     side = short_side(shape)
     length = shape.n_rows * shape.n_columns / side
-    product = length * side * (side * _BLAS_FLOP * (0.5 if shape.single_precision else 1) + 1e-9)
+    # Only a tall table's products are done in float32.
+    single = shape.single_precision and side == shape.n_columns
+    product = length * side * (side * _BLAS_FLOP * (0.5 if single else 1) + 1e-9)
     if shape.density is not None and shape.density <= DENSE_PRODUCT_DENSITY and side == shape.n_columns:
         product = length * (side * shape.density) ** 2 * _SPARSE_PRODUCT_TERM + side**2 * 3e-8
     reduction = side**3 * _BLAS_FLOP * (3 if side <= 2000 else 8)
