@@ -58,6 +58,16 @@ class Model:
         return self.pipeline.cleaning.n_rows
 
     @property
+    def has_rows(self) -> bool:
+        """False for a model made from a covariance matrix."""
+        return self.options.input_kind == "rows"
+
+    @property
+    def n_varying(self) -> int:
+        """Fitted columns that are not constant."""
+        return int(np.count_nonzero(self.sd[self.fitted]))
+
+    @property
     def explained_variance(self) -> Array:
         return self.spectrum[: self.n_components]
 

@@ -153,13 +153,13 @@ def scores_of(model: Model, x: Matrix, centered: bool) -> Array:
 
 
 def require_centre(model: Model, centered: bool) -> None:
-    if model.options.input_kind == "covariance" and not centered:
+    if not model.has_rows and not centered:
         raise PcaError(
             "invalid_argument",
             "This model was made from a covariance matrix and has no means. Centre the rows (and standardise "
             "them, for a correlation matrix), then pass centered=true.",
         )
-    if model.options.input_kind == "rows" and centered:
+    if model.has_rows and centered:
         raise PcaError(
             "invalid_argument",
             "centered=true is for models made from a covariance matrix. This one centres rows itself: give "

@@ -146,7 +146,7 @@ def _clamped(model: Model) -> Notice | None:
 
 
 def _dependent_columns(model: Model) -> Notice | None:
-    varying = int(np.count_nonzero(model.sd[model.fitted]))
+    varying = model.n_varying
     # Rows that sum to zero are what clr and snv are for.
     expected = varying - (model.options.preprocess in ("clr", "snv"))
     if model.rank is None or model.rank >= min(expected, model.n_rows - 1 if model.n_rows else expected):

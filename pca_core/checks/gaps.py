@@ -72,7 +72,7 @@ def stands_above_noise(model: Model) -> Array:
     """
     shares = model.spectrum / model.total_variance
     before = np.arange(len(shares))
-    columns = np.maximum(np.count_nonzero(model.sd[model.fitted]) - before, 1)
+    columns = np.maximum(model.n_varying - before, 1)
     rows = np.maximum((model.effective_rows or math.inf) - 1 - before, 1)
     left = np.maximum(1 - np.cumsum(shares) + shares, 0)
     return np.asarray(shares > 1.05 * left * (columns**-0.5 + rows**-0.5) ** 2)
@@ -85,7 +85,7 @@ def structure_count(model: Model, count: int, strict: bool = True) -> int:
         return min(int(np.append(above, False).argmin()), count + 1)
     # Noise is seldom even, and standardising makes it less so. A component must also exceed what
     # uncorrelated columns would give, or come before a sharp drop in the first half of the spectrum.
-    width, rows = int(np.count_nonzero(model.sd[model.fitted])), (model.effective_rows or math.inf) - 1
+    width, rows = model.n_varying, (model.effective_rows or math.inf) - 1
     notable = shares > (width**-0.5 + max(rows, 1) ** -0.5) ** 2
     half = min(int(min(width, rows) + 1) // 2, len(shares) - 1)
     before_drop = (shares[:half] > 2 * shares[1 : half + 1]) & (shares[:half] > 0.005)

@@ -20,7 +20,7 @@ _APART = 25
 
 
 def influential_rows(model: Model, table: Rows, row_names: Callable[[Array], list[str]]) -> Notice | None:
-    if model.options.input_kind != "rows" or model.n_rows < _FEWEST_ROWS:
+    if not model.has_rows or model.n_rows < _FEWEST_ROWS:
         return None
     few = int(np.clip(model.n_rows // 10, 1, max(5, min(model.n_rows // 200, 20))))
     rows, height = fitted_rows(model, table), projection_height(table, model)

@@ -41,7 +41,6 @@ class Evidence:
 
     def __init__(self, model: Model, table: Rows, seed: int = 0) -> None:
         self.model, self.table, self.seed = model, table, seed
-        self.has_rows = model.options.input_kind == "rows"
 
     def random(self, stream: int) -> np.random.Generator:
         """A generator for each use, so that no check's result depends on which others ran."""
@@ -51,7 +50,7 @@ class Evidence:
     def deep(self) -> Model:
         """The model with components beyond its cut, and the whole spectrum where that is affordable."""
         count = self.model.n_components + 1
-        if not self.has_rows:
+        if not self.model.has_rows:
             return deepen(self.model, self.table, max(count, _LEADING))
         shape = self.model.pipeline.over(self.table).shape
         side = min(costs.short_side(shape), len(self.model.fitted))
@@ -77,7 +76,7 @@ class Evidence:
         """Of Z, with trace 1. None where there are too many columns."""
         model = self.model
         width = len(model.fitted)
-        if not self.has_rows:
+        if not self.model.has_rows:
             matrix = checked_covariance(dense(self.table.whole().values), model.pipeline.column_names)
             matrix = matrix[np.ix_(model.fitted, model.fitted)] / model.divisors / model.divisors[:, None]
             return np.asarray(matrix / matrix.trace())
@@ -109,7 +108,7 @@ class Evidence:
         # The work grows with rows × columns × the shorter of the two.
         most = min(_SAMPLE_ROWS, 2 * 10**9 // width**2) if width <= _SAMPLE_SIDE else _SAMPLE_SIDE
         n_rows = min(model.n_rows, most, max(cells // width, 200))
-        if not self.has_rows:
+        if not self.model.has_rows:
             return self._simulated(n_rows)
         columns = sample_positions(width, cells // n_rows)
         claim(40 * n_rows * len(columns), "Resampling the table")

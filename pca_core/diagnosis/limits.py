@@ -55,7 +55,7 @@ def fitted_q_limit(model: Model, table: Rows) -> float:
 def new_q_limits(model: Model, table: Rows) -> Array:
     """One limit for each number of components up to the model's. NaN where the rows are too few."""
     count, n_rows, width = model.n_components, model.n_rows, len(model.fitted)
-    if model.options.input_kind == "covariance":
+    if not model.has_rows:
         shares = model.spectrum / model.total_variance
         tails = [shares[k:] for k in range(1, count + 1)]
         return np.array([_box_limit(t.sum(), 2 * float(t @ t)) * model.total_variance for t in tails])

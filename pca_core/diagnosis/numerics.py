@@ -26,7 +26,7 @@ class Numerics:
 def numerics(evidence: Evidence) -> Numerics:
     model, whole = evidence.model, evidence.spectrum_is_whole
     shares, divisor = model.explained_variance_ratio, model.n_rows - model.options.ddof
-    if evidence.has_rows:
+    if evidence.model.has_rows:
         images, left_out = _measure(evidence)
     else:
         assert evidence.covariance is not None

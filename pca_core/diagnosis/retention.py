@@ -39,7 +39,7 @@ def retention(evidence: Evidence) -> Retention:
     rules["parallel"], draws = parallel_count(evidence, sample)
     rules["cross_validation"], column_errors = cross_validate(varying, evidence.random(2))
     if evidence.spectrum_is_whole:
-        shape = round(model.effective_rows or 0), int(np.count_nonzero(model.sd[model.fitted]))
+        shape = round(model.effective_rows or 0), model.n_varying
         rules["gavish_donoho"] = gavish_donoho(evidence.spectrum, *shape)
     else:
         rules["gavish_donoho"] = _threshold_table(varying)
@@ -68,13 +68,13 @@ def _threshold_table(values: Array) -> int:
 def _spectrum_rules(evidence: Evidence) -> dict[str, int]:
     model, whole = evidence.model, evidence.spectrum_is_whole
     shares = evidence.spectrum / model.total_variance
-    width = int(np.count_nonzero(model.sd[model.fitted]))
+    width = model.n_varying
     rules = {}
     for name, target in ("cumulative_80", 0.8), ("cumulative_90", 0.9):
         if whole or shares.sum() >= target:
             rules[name] = Demand(1, target).count_among(shares, 1)
     # A wide table has only n − 1 eigenvalues to share its variance among.
-    pieces = min(width, model.n_rows - 1) if evidence.has_rows else width
+    pieces = min(width, model.n_rows - 1) if evidence.model.has_rows else width
     stick = np.cumsum(1 / np.arange(pieces, 0, -1))[::-1][: len(shares)] / pieces
     for name, above in (
         ("kaiser", shares > (1 + 1e-12) / width),
@@ -112,7 +112,7 @@ def _recommend(
     )
 
     spikes = rules["gavish_donoho"]
-    if evidence.has_rows and evidence.model.options.scale == "none" and spikes > max(count, predicted, shuffled):
+    if evidence.model.has_rows and evidence.model.options.scale == "none" and spikes > max(count, predicted, shuffled):
         above = stands_above_noise(evidence.deep)
         if spikes + 1 < len(above) and not above[spikes] and not evened:
             return spikes, (

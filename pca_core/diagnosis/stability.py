@@ -108,8 +108,8 @@ def _design(evidence: Evidence, sample: Sample) -> _Design:
             divisors = column_divisors(drift, model.options.scale)
             return np.asarray(covariance / divisors / divisors[:, None])
 
-        note = None if evidence.has_rows else f"Resampled {sample.note}."
-        if len(picks) < model.n_rows and evidence.has_rows:
+        note = None if evidence.model.has_rows else f"Resampled {sample.note}."
+        if len(picks) < model.n_rows and evidence.model.has_rows:
             note = f"Resampled {len(picks):,} of {model.n_rows:,} rows, and scaled the effect to the whole table."
         return _Design(
             values[picks],

@@ -56,14 +56,10 @@ class Analysis:
         names = [*model.pipeline.column_names, record.label_column, record.weight_column]
         *columns, label, weight = places = [None if name is None else table.index.find(name) for name in names]
         cleaning = model.pipeline.cleaning
-        same_rows = model.options.input_kind != "rows" or table.n_rows == cleaning.n_rows + cleaning.left_out_rows
+        same_rows = not model.has_rows or table.n_rows == cleaning.n_rows + cleaning.left_out_rows
         if places.count(None) != names.count(None) or not same_rows or table.is_text[np.array(columns)].any():
             raise source_changed(record.origin.description, "no longer reads as it did when the model was fitted")
         return cls(model, table, Selection(np.array(columns, np.intp), label, weight))
-
-    @property
-    def has_rows(self) -> bool:
-        return self.model.options.input_kind == "rows"
 
     @lazy
     def rows(self) -> Rows:
@@ -96,7 +92,7 @@ class Analysis:
         return self.model if enough else deepen(self.model, self.rows, count)
 
     def require_rows(self, what: str) -> None:
-        if not self.has_rows:
+        if not self.model.has_rows:
             raise PcaError(
                 "invalid_argument",
                 f"This model was made from a covariance matrix, so it has no rows for {what}. Fit the rows instead.",

@@ -13,13 +13,13 @@ from pca_server.plots.scene import Colouring, Scene
 from pca_server.plots.scree import scree_chart
 from pca_server.plots.style import CONFIG, Spec, side_by_side
 from pca_server.plots.variables import circle_chart, loadings_chart
-from pca_server.reports.sentences import axis_sentence, fractions_phrase
+from pca_server.reports.sentences import axis_sentence, fractions_phrase, kept_share
 
 _WIDTH, _PANEL = 540, 340
 
 
 def shows_rows(scene: Scene, kind: PlotKind) -> bool:
-    return kind in ("scores", "biplot", "outliers") or (kind == "overview" and scene.has_rows)
+    return kind in ("scores", "biplot", "outliers") or (kind == "overview" and scene.model.has_rows)
 
 
 def chart(scene: Scene, kind: PlotKind, components: Sequence[int], colouring: Colouring | None) -> Spec:
@@ -46,7 +46,7 @@ def chart(scene: Scene, kind: PlotKind, components: Sequence[int], colouring: Co
             body = outliers_chart(scene, colouring, _WIDTH)
         case "overview":
             body = side_by_side([scree_chart(scene, _PANEL, _PANEL), circle_chart(scene, components, _PANEL)], 2)
-            if scene.has_rows:
+            if scene.model.has_rows:
                 scores = scores_chart(scene, components, colouring, 2 * _PANEL + 85 - 110 * bool(colouring), height=400)
                 body = side_by_side([body, scores], 1)
     return {**body, "config": CONFIG}
@@ -56,7 +56,7 @@ def reading(scene: Scene, kind: PlotKind, components: Sequence[int], colouring: 
     """For hosts that drop images, and assistants that should not guess from pixels."""
     model, plane = scene.model, component_names(components)
     title = {
-        "overview": f"Overview: scree plot, correlation circle{' and scores' * scene.has_rows} on {plane}.",
+        "overview": f"Overview: scree plot, correlation circle{' and scores' * scene.model.has_rows} on {plane}.",
         "scree": "Scree plot.",
         "scores": f"Scores on {plane}.",
         "circle": f"Correlation circle on {plane}.",
@@ -66,7 +66,7 @@ def reading(scene: Scene, kind: PlotKind, components: Sequence[int], colouring: 
     }[kind]
     sentences = [title]
     if kind in ("overview", "scree"):
-        kept = percent(min(float(model.explained_variance_ratio.sum()), 1))
+        kept = kept_share(model)
         sentences.append(
             f"{fractions_phrase(model, 5)} of the total variance; the {model.n_components:,} kept explain {kept}."
         )

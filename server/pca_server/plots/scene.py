@@ -66,7 +66,6 @@ class Scene:
         self.model, self._model_id, self._open, self._color_by = model, model_id, cache(analysis), color_by
         self.offered = sorted({*range(1, min(model.n_components, OFFERED_COMPONENTS) + 1), *components})
         self._shows_distances = shows_distances
-        self.has_rows = model.options.input_kind == "rows"
 
     @lazy
     def ordering(self) -> Ordering | None:

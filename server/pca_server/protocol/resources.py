@@ -7,12 +7,12 @@ from mcp import MCPError
 from mcp.server.apps import APP_MIME_TYPE
 
 from pca_schemas.models import ModelResource
-from pca_server.reports.budget import shown, variance_fields, warning_reports
+from pca_server.reports.budget import INLINE_NUMBERS, shown, variance_fields, warning_reports
 from pca_server.tools.models import stored_model
 from pca_server.workspace import Workspace
 
 MODEL_URI, VIEW_URI = "pca://models/", "ui://pca-mcp/view.html"
-_PAGE, _LISTED, _INLINE_NUMBERS = 100, 50, 300
+_PAGE, _LISTED = 100, 50
 
 
 def list_resources(workspace: Workspace, cursor: str | None) -> types.ListResourcesResult:
@@ -45,7 +45,7 @@ def list_resources(workspace: Workspace, cursor: str | None) -> types.ListResour
 def model_resource(workspace: Workspace, uri: str) -> dict[str, Any]:
     record = workspace.store.load(uri.removeprefix(MODEL_URI) if uri.startswith(MODEL_URI) else f" {uri}")
     model = record.model
-    with_axes = model.axes.size <= _INLINE_NUMBERS
+    with_axes = model.axes.size <= INLINE_NUMBERS
     return ModelResource(
         **stored_model(record.heading).as_json(),
         options={name: value for name, value in vars(model.options).items() if value is not None},

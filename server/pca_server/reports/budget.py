@@ -15,6 +15,8 @@ from pca_schemas import base, transform
 from pca_schemas.base import Result
 
 MOST_CHARACTERS = 20_000
+# Axes and scores are given whole up to this many numbers.
+INLINE_NUMBERS = 300
 Built = TypeVar("Built", bound=Result)
 
 

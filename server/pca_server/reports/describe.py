@@ -13,11 +13,10 @@ from pca_core.phrases import clip, component_names, listing, percent
 from pca_schemas import describe as schema
 from pca_server.analysis import Analysis
 from pca_server.reports.budget import page_note, share, shown, warning_reports, within_budget
-from pca_server.reports.row_survey import RowSurvey
+from pca_server.reports.row_survey import FOLLOWED_COMPONENTS, RowSurvey
 from pca_server.reports.sentences import axis_sentence, gravest_warning, summary_of
 
 _MATRIX_COLUMNS, _PAIRS, _SUPPLEMENTARY, _LEVELS = 15, 10, 20, 30
-_FOLLOWED_COMPONENTS = 10
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def describe_result(
     model, survey, offset = analysis.model, found.survey, arguments.offset
     real = analysis.real_components
     sentences = [axis_sentence(model, int(j) + 1, analysis.ordering, real) for j in found.components]
-    ranked = sorted(survey.supplementary.items(), key=lambda item: -np.abs(item[1][:_FOLLOWED_COMPONENTS]).max())
+    ranked = sorted(survey.supplementary.items(), key=lambda item: -np.abs(item[1][:FOLLOWED_COMPONENTS]).max())
     levels = _levels(survey, found.components)
     summary = _summary(found, sentences, real, model.n_rows, levels)
 
@@ -88,7 +87,7 @@ def describe_result(
             variables=[
                 schema.Variable(
                     name=name,
-                    mean=model.centre[column] if analysis.has_rows else None,
+                    mean=model.centre[column] if analysis.model.has_rows else None,
                     sd=model.sd[model.fitted[column]],
                     **{figure: values[row].tolist() for figure, values in figures.items()},
                 )
@@ -119,7 +118,7 @@ def describe_result(
 
 
 def _supplementary(name: str, correlations: Array, components: Array) -> schema.Supplementary:
-    best = int(np.abs(correlations[:_FOLLOWED_COMPONENTS]).argmax())
+    best = int(np.abs(correlations[:FOLLOWED_COMPONENTS]).argmax())
     return schema.Supplementary(
         name=name,
         correlation=correlations[components].tolist(),

@@ -12,6 +12,7 @@ from pca_core.phrases import clip, count_of, percent
 from pca_schemas.fit import FitResult, SolverReport, TopVariables, Weighted
 from pca_server.analysis import Analysis
 from pca_server.reports.budget import (
+    INLINE_NUMBERS,
     MOST_CHARACTERS,
     share,
     shown,
@@ -20,10 +21,9 @@ from pca_server.reports.budget import (
     within_budget,
 )
 from pca_server.reports.reading import input_report
-from pca_server.reports.sentences import axis_sentence, fractions_phrase, gravest_warning, summary_of
+from pca_server.reports.sentences import axis_sentence, fractions_phrase, gravest_warning, kept_share, summary_of
 from pca_server.tables.roles import Roles
 
-_INLINE_NUMBERS = 300
 _SMALL_FIT_CHARACTERS, _SMALL_FIT_COLUMNS = 8000, 30
 _LISTED_COMPONENTS, _DESCRIBED_COMPONENTS = 400, 10
 
@@ -32,7 +32,7 @@ def fit_result(model_id: str, analysis: Analysis, roles: Roles) -> FitResult:
     model = analysis.model
     count, width, fractions = model.n_components, len(model.fitted), model.explained_variance_ratio
     names, scores = [], []
-    if analysis.has_rows and model.n_rows * count <= _INLINE_NUMBERS:
+    if analysis.model.has_rows and model.n_rows * count <= INLINE_NUMBERS:
         for part_names, part_scores in analysis.map_fitted(
             lambda part: (analysis.names_in(part.cells), part.rows.scores)
         ):
@@ -46,7 +46,7 @@ def fit_result(model_id: str, analysis: Analysis, roles: Roles) -> FitResult:
             share(min(count, _LISTED_COMPONENTS), detail**0.5, 20),
             share(len(ends), detail**2, 2),
         )
-        with_axes = count * width <= _INLINE_NUMBERS and detail > 0.02
+        with_axes = count * width <= INLINE_NUMBERS and detail > 0.02
         with_columns, with_scores = with_axes or width <= 100 * detail, bool(scores) and detail > 0.15
         omitted = [f"Variances after PC{listed}: call pca_diagnose with checks=['spectrum'] and offset={listed}."] * (
             listed < count
@@ -60,7 +60,7 @@ def fit_result(model_id: str, analysis: Analysis, roles: Roles) -> FitResult:
                 else "columns and components"
             )
             omitted.append(f"{what}: call pca_describe, with output_path for all of them.")
-        if analysis.has_rows and not with_scores:
+        if analysis.model.has_rows and not with_scores:
             omitted.append("row_names and scores: call pca_transform with this model_id.")
 
         def weighted(component: int, found: list[Band]) -> list[Weighted]:
@@ -121,10 +121,10 @@ def _summary(analysis: Analysis) -> list[str]:
     if (kept := _top_variable_share(model)) is not None:
         columns += f" (the most variable, with {percent(kept)} of all columns' variance)"
     rows = f" over {count_of(model.n_rows, 'row')}" if model.n_rows else ""
-    if analysis.has_rows and analysis.selection.label is not None:
+    if analysis.model.has_rows and analysis.selection.label is not None:
         # Seeing what the rows are is how a caller notices that the table needed transposing.
         rows += f" (such as '{clip(analysis.names_in(analysis.table.survey.first_rows)[0], 30)}')"
-    explained = percent(min(float(model.explained_variance_ratio.sum()), 1))
+    explained = kept_share(model)
     together = f"; the {model.n_components:,} kept components explain {explained}" if model.n_components > 2 else ""
     sentences = [f"{fractions_phrase(model)} of the total variance of {columns}{rows}{together}."]
     warning = gravest_warning(model.warnings)

@@ -15,7 +15,7 @@ from pca_server.analysis import Analysis, Projected
 from pca_server.tables.cells.names import name_key, nearest
 from pca_server.tables.roles import MOST_LEVELS, column_text, is_class_code, level_codes
 
-_FOLLOWED_COMPONENTS = 10
+FOLLOWED_COMPONENTS = 10
 _MOST_NUMERIC, _MOST_CATEGORICAL = 1000, 20
 
 
@@ -49,7 +49,7 @@ def survey_rows(
     numeric, categorical = _other_columns(analysis, others)
     skipped = max(len(numeric) - _MOST_NUMERIC, 0) + max(len(categorical) - _MOST_CATEGORICAL, 0)
     numeric, categorical = numeric[:_MOST_NUMERIC], categorical[:_MOST_CATEGORICAL]
-    deep = analysis.with_components(_FOLLOWED_COMPONENTS) if numeric else model
+    deep = analysis.with_components(FOLLOWED_COMPONENTS) if numeric else model
     slots = table.slots(np.array(numeric, np.intp))
     numbers = NumberTally(deep, dense(table.survey.sample.numbers[:, slots]))
     categories = {column: CategoryTally(deep) for column in categorical}

@@ -20,6 +20,11 @@ def fractions_phrase(model: Model, most: int = 2) -> str:
     return listing([f"PC{number} {'explains ' * (number == 1)}{share}" for number, share in enumerate(shares, 1)])
 
 
+def kept_share(model: Model, count: int | None = None) -> str:
+    """Of the total variance, in the first `count` components or in all."""
+    return percent(min(float(model.explained_variance_ratio[:count].sum()), 1))
+
+
 def gravest_warning(notices: Iterable[Notice]) -> list[str]:
     """Its first sentence. `info` stays out of summaries."""
     gravest = [notice.message for notice in merge_notices(notices) if notice.severity == "warning"][:1]

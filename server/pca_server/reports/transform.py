@@ -12,7 +12,7 @@ from pca_core.diagnosis.outliers import OutlierWatch
 from pca_core.interpretation.bands import column_ordering
 from pca_core.model import Model
 from pca_core.notices import Notice
-from pca_core.phrases import clip, component_names, count_of, percent
+from pca_core.phrases import clip, component_names, count_of
 from pca_core.preparation.preprocess import ROW_WISE
 from pca_core.projection import Projection
 from pca_schemas.transform import TransformArguments, TransformResult
@@ -27,7 +27,7 @@ from pca_server.reports.budget import (
     within_budget,
 )
 from pca_server.reports.reading import input_report
-from pca_server.reports.sentences import gravest_warning, outlier_sentence, summary_of
+from pca_server.reports.sentences import gravest_warning, kept_share, outlier_sentence, summary_of
 from pca_server.tables.table import Table
 
 _LISTED_COMPONENTS = 50
@@ -89,7 +89,7 @@ def transform_result(
     outliers = watch.worst(column_ordering(model))
     outlier_names = [done.outlier_names[row.position] for row in outliers]
 
-    explained = percent(min(float(model.explained_variance_ratio[:count].sum()), 1))
+    explained = kept_share(model, count)
     verb = {"scores": "Scored", "whiten": "Whitened"}.get(mode, "Reconstructed")
     first = (
         f"{verb} {count_of(done.n_rows, 'row')} with {count_of(count, 'component')}, which explain {explained} of "

@@ -39,7 +39,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
     variables, others = _variables(arguments, analysis, components)
     row_limit = min(arguments.limit or (_LONGEST_PAGE if arguments.rows else _ROWS), _LONGEST_PAGE)
     survey = RowSurvey.empty(len(components))
-    if analysis.has_rows:
+    if analysis.model.has_rows:
         survey = survey_rows(
             analysis,
             components,
@@ -97,7 +97,7 @@ def _variable_table(analysis: Analysis, components: Array) -> Output:
     model = analysis.model
     figures = variable_figures(model, components, np.arange(len(model.fitted)))
     names = ["mean", "sd", *(f"{figure}_PC{component + 1}" for figure in figures for component in components)]
-    mean = model.centre if analysis.has_rows else np.full(len(model.fitted), np.nan)
+    mean = model.centre if analysis.model.has_rows else np.full(len(model.fitted), np.nan)
     values = np.column_stack([mean, model.sd[model.fitted], *figures.values()])
     return Output("variable", names, len(values), [(pl.Series(list(model.fitted_names)), values)])
 
@@ -116,10 +116,8 @@ TOOL = Tool(
     "Interpret a PCA",
     "Says what each axis means, or that it is only chance: a sentence for each, the variables' loadings, correlations "
     "and contributions, and the most extreme rows. Also relates the columns that were not fitted to the axes, so use "
-    "it "
-    "to ask whether groups differ (v_test beyond 2) or what an outcome follows. Can look up named rows and columns, "
-    "and "
-    "rotate with varimax.",
+    "it to ask whether groups differ (v_test beyond 2) or what an outcome follows. Can look up named rows and "
+    "columns, and rotate with varimax.",
     DescribeArguments,
     DescribeResult,
     run,

@@ -34,7 +34,7 @@ def run(arguments: DiagnoseArguments, workspace: Workspace) -> DiagnoseResult:
             found.stability = stability(evidence, evidence.sample, judged, found.groups)
     if "numerics" in checks:
         found.numerics = numerics(evidence)
-    if "outliers" in checks and analysis.has_rows:
+    if "outliers" in checks and analysis.model.has_rows:
         found.watch = watch_fitted_rows(model, analysis.rows, min(arguments.limit or _OUTLIER_ROWS, _MOST_OUTLIER_ROWS))
         found.outliers = found.watch.worst(analysis.ordering)
         found.outlier_names = analysis.names_at([row.position for row in found.outliers])

@@ -103,8 +103,8 @@ TOOL = Tool(
     "pca_fit",
     "Fit a PCA",
     "Start here: exact principal component analysis of a table whose rows are the things to compare (else "
-    "transpose). Give one of "
-    "path, text or data. Headers, labels, identifiers, number formats and missing cells are handled, and `input` says "
+    "transpose). Give one of path, text or data. "
+    "Headers, labels, identifiers, number formats and missing cells are handled, and `input` says "
     "how. Data is centred but NOT scaled by default: pass scale='standard' when columns have different units. Keep the "
     "default for one shared unit (spectra, embeddings, yields). Returns a model_id for the other tools, fractions of "
     "the TOTAL variance, each axis's strongest variables, and warnings. Tell the user of any with severity 'warning'.",
