@@ -39,7 +39,7 @@ def measure(scratch):
         [best_time(lambda x=x: pca_core.fit(x))[0] for x in tables],
         anyio.run(through, connect(ours(folder)), calls),
     ]
-    with http_server(folder, "benchmark") as (port, token):
+    with http_server([sys.executable, *ours(folder)], "benchmark") as (port, token):
         columns.append(anyio.run(through_http, port, token, calls))
     inputs = [json.dumps(arguments).encode() for arguments in calls]
     columns.append(

@@ -20,6 +20,8 @@ refused, and null means the default. [Results, warnings and errors](results.md) 
 def type_name(schema):
     if "enum" in schema:
         return " / ".join(f"`{choice}`" for choice in schema["enum"])
+    if isinstance(schema.get("type"), list):
+        return " or ".join(schema["type"])
     if "anyOf" in schema:
         return " or ".join(map(type_name, schema["anyOf"]))
     return f"[{type_name(schema['items'])}]" if schema["type"] == "array" else schema["type"]

@@ -19,6 +19,12 @@ from pca_server.workspace import Workspace
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
+HELLO = {
+    "jsonrpc": "2.0",
+    "id": 1,
+    "method": "initialize",
+    "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}},
+}
 
 
 class Tools:
@@ -77,12 +83,12 @@ async def ask(client, tool, /, **arguments):
 
 
 @contextmanager
-def http_server(folder, token):
+def http_server(command, token, **options):
     """Its port and its token. With an empty `token`, the server makes its own."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command, environment = server_command(folder, "--http", str(port)), {**os.environ, "PCA_MCP_TOKEN": token}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
+    command, environment = [*command, "--http", str(port)], {**os.environ, "PCA_MCP_TOKEN": token}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, **options) as server:
         try:
             token = token or server.stderr.readline().split()[-1]
             for _ in range(600):

@@ -11,7 +11,7 @@ _BOUNDS = {"ge": "minimum", "le": "maximum"}
 
 
 def input_schema(model: type[BaseModel]) -> dict[str, Any]:
-    """Null is still accepted wherever it was, as another way to leave an argument out."""
+    """Null is still accepted as another way to leave an argument out, but is declared only in lists."""
     schema = model.model_json_schema()
     return _simplify(schema, schema.get("$defs", {}), keeps_null=False)
 
@@ -36,6 +36,10 @@ def _simplify(node: dict[str, Any], definitions: dict[str, Any], keeps_null: boo
         if keeps_null:
             # Later releases may add fields.
             node.pop("additionalProperties", None)
+    if not keeps_null and _NULL in node.get("items", {}).get("anyOf", []):
+        # In a list null is a value, and a host that validates arguments must let it through.
+        cell = _simplify(node["items"], definitions, keeps_null)
+        node["items"] = {**cell, "type": [cell["type"], "null"]}
     for key in "items", "additionalProperties":
         if isinstance(node.get(key), dict):
             node[key] = _simplify(node[key], definitions, keeps_null)

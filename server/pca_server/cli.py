@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 if TYPE_CHECKING:
     from pca_server.workspace import Workspace
@@ -29,8 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             parser.error(f"--allow {folder}: there is no such folder")
     if options.cluster and not importlib.util.find_spec("distributed"):
         parser.error("--cluster needs the cluster extra: install pca-mcp with [cluster]")
-    if options.host and options.http is None:
-        parser.error("--host goes with --http")
+    if (options.host or options.public_host) and options.http is None:
+        parser.error("--host and --public-host go with --http")
 
     import platformdirs
 
@@ -59,6 +60,14 @@ def _parser() -> argparse.ArgumentParser:
         help="serve streamable HTTP at /mcp; the token is PCA_MCP_TOKEN, or is made and printed",
     )
     parser.add_argument("--host", help="the address for --http (default 127.0.0.1)")
+    parser.add_argument(
+        "--public-host",
+        type=_host_name,
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a name under which a proxy serves --http, and which it forwards as Host; may be repeated",
+    )
     call = parser.add_subparsers(dest="command").add_parser("call", help="run one tool and print its JSON result")
     call.add_argument("tool", metavar="TOOL")
     call.add_argument(
@@ -77,7 +86,7 @@ def _parser() -> argparse.ArgumentParser:
             action="append",
             default=[],
             metavar="DIR",
-            help="a folder to read and write in; may be repeated (default: the project or working folder)",
+            help="a folder to read and write in; may be repeated (default: the working folder and the host's roots)",
         )
         level.add_argument(
             "--store",
@@ -115,6 +124,13 @@ def _port(text: str) -> int:
     return int(text)
 
 
+def _host_name(text: str) -> str:
+    """A whole URL will do, since that is what people have at hand."""
+    if not (name := urlsplit(text if "//" in text else f"//{text}").hostname) or "*" in name:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a host name such as pca.example.org")
+    return name
+
+
 def _available_memory() -> int:
     import psutil
 
@@ -129,7 +145,8 @@ def _serve(options: argparse.Namespace, workspace: "Workspace") -> int:
 
     from pca_server.protocol.server import build_server, serve_stdio
 
-    server = build_server(workspace)
+    # Over HTTP, roots would let any client name the folders that it may read.
+    server = build_server(workspace, follows_roots=not options.allow and options.http is None)
     # What is loaded by now lives as long as the server, so no collection need look at it again.
     gc.freeze()
     if options.http is None:
@@ -153,7 +170,7 @@ def _serve(options: argparse.Namespace, workspace: "Workspace") -> int:
     if not (token := os.environ.get("PCA_MCP_TOKEN", "").strip()):
         token = secrets.token_urlsafe(32)
         print(f"Bearer token: {token}", file=sys.stderr, flush=True)
-    serve_http(server, options.host or "127.0.0.1", options.http, token)
+    serve_http(server, options.host or "127.0.0.1", options.http, token, options.public_host)
     return 0
 
 

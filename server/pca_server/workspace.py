@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pca_core.errors import PcaError
@@ -46,6 +46,13 @@ class Workspace:
         folders, cache = Folders.from_settings(allow), TableCache(min(memory * 3 // 4, _LARGEST_CACHE))
         loader = Loader(folders, cache, Cluster(cluster) if cluster else None)
         return cls(folders, Store(store, folders), loader, MemoryBudget(memory, cache.shrink))
+
+    def with_roots(self, roots: Sequence[Path]) -> "Workspace":
+        """The same cache and budget, reaching a host's folders too."""
+        if not roots:
+            return self
+        folders = self.folders.with_roots(roots)
+        return Workspace(folders, Store(self.store.folder, folders), replace(self.loader, folders=folders), self.budget)
 
     def destination(
         self, given: str | None, overwrite: bool, suffixes: Sequence[str], sources: Sequence[Origin]

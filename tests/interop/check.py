@@ -5,6 +5,7 @@ Run `npm install` in this folder with Node 24, then `uv run python -m tests.inte
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -70,7 +71,7 @@ def clients(folder):
 
 
 def conformance(folder):
-    with http_server(folder, "interop") as (port, token):
+    with http_server(server_command(folder), "interop") as (port, token):
         proxy = subprocess.Popen(
             ["node", "token_proxy.js", str(port), token], cwd=HERE, stdout=subprocess.PIPE, text=True
         )
@@ -125,10 +126,37 @@ def installations(folder):
             [0.8, 0.2],
             True,
         )
+    run(
+        "the bundle reads .h5ad",
+        *commands["bundle"][: bundle.index("pca-mcp") + 1],
+        "python",
+        "-c",
+        "import h5py",
+        **outside,
+    )
+
+
+def platforms(folder):
+    """Every dependency has a wheel, so that nobody needs a compiler."""
+    (folder / "skip.txt").write_text("vl-convert-python")
+    for platform, options, draws in [
+        ("x86_64-apple-darwin", [], True),
+        ("aarch64-apple-darwin", [], True),
+        ("x86_64-pc-windows-msvc", [], True),
+        ("aarch64-pc-windows-msvc", [], False),
+        ("x86_64-unknown-linux-musl", ["--excludes", folder / "skip.txt"], False),
+    ]:
+        resolve = ["uv", "pip", "compile", ROOT / "pyproject.toml", "--extra", "h5ad", "--only-binary", ":all:"]
+        pinned = run(f"wheels for {platform}", *resolve, "--python-platform", platform, *options)
+        assert ("vl-convert-python==" in pinned) == draws
+        # A resolver that must have wheels steps back by itself. An install takes the newest version.
+        if platform == "x86_64-apple-darwin":
+            newest = run("the newest versions there", *resolve[:-2], "--python-platform", platform)
+            assert re.search(r"cryptography==\S+", newest)[0] in pinned
 
 
 if __name__ == "__main__":
-    for check in clients, conformance, installations:
+    for check in clients, conformance, installations, platforms:
         with tempfile.TemporaryDirectory() as scratch:
             (data := Path(scratch) / "data").mkdir()
             check(data)

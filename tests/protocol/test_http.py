@@ -5,21 +5,15 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.clients import ask, http_server
+from tests.clients import HELLO, ask, http_server, server_command
 from tests.tables import planted
 
 pytestmark = pytest.mark.anyio
-HELLO = {
-    "jsonrpc": "2.0",
-    "id": 1,
-    "method": "initialize",
-    "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}},
-}
 
 
 @pytest.fixture(params=["chosen", ""], ids=["token given", "token made"])
 def served(request, folder):
-    with http_server(folder, request.param) as (port, token):
+    with http_server(server_command(folder), request.param) as (port, token):
         yield f"http://127.0.0.1:{port}/mcp", {"Authorization": f"Bearer {token}"}
 
 

@@ -37,11 +37,16 @@ def test_input_schemas_avoid_what_hosts_reject(tool):
     jsonschema.Draft202012Validator.check_schema(tool.input_schema)
     for node in nodes(tool.input_schema):
         assert not {"$ref", "anyOf", "oneOf", "allOf"} & node.keys()
-        assert isinstance(node["type"], str)
+        assert isinstance(node["type"], str) or node is tool.input_schema["properties"]["data"]["items"]["items"]
         assert node["type"] != "array" or "items" in node
         assert node["type"] != "object" or node["additionalProperties"] is False
     assert len(json.dumps(tool.input_schema)) < 4000
     assert len(tool.description.encode()) < 2048
+
+
+def test_a_host_that_validates_arguments_lets_a_missing_cell_through():
+    fit = next(tool for tool in tool_definitions() if tool.name == "pca_fit")
+    jsonschema.validate({"data": [[1, None], [2, 3]]}, fit.input_schema)
 
 
 def test_the_whole_list_is_small_and_annotated():

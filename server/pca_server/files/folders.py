@@ -32,8 +32,13 @@ class Folders:
         if given:
             return cls(tuple(folder.expanduser().resolve() for folder in given))
         default = Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd()).resolve()
-        too_wide = default == default.parent or Path.home().resolve().is_relative_to(default)
-        return cls(() if too_wide else (default,))
+        return cls(() if _is_too_wide(default) else (default,))
+
+    def with_roots(self, roots: Sequence[Path]) -> "Folders":
+        """A host's roots come last, so that they change the meaning of no relative path."""
+        resolved = [Path(os.path.realpath(root)) for root in roots if os.path.isdir(root)]  # noqa: PTH112
+        added = [root for root in resolved if not _is_too_wide(root)]
+        return Folders(tuple(dict.fromkeys([*self.allowed, *added])))
 
     def holding(self, path: Path) -> Path | None:
         """The innermost allowed folder that holds a resolved path."""
@@ -154,6 +159,11 @@ class Folders:
             f"'{clip(given, 200)}' leads outside the allowed folders ({', '.join(map(str, self.allowed[:5]))}). Use a "
             f"path inside them, or start the server with --allow DIR. {_CHAT_UPLOAD}",
         )
+
+
+def _is_too_wide(folder: Path) -> bool:
+    """Nobody means to open their whole home folder or disk by starting a program there."""
+    return folder == folder.parent or Path.home().resolve().is_relative_to(folder)
 
 
 def would_read(source: str, target: Path) -> bool:

@@ -14,6 +14,7 @@ from pca_core.phrases import component_names
 from pca_core.runtime.supervision import checkpoint
 from pca_schemas.plot import PlotKind
 from pca_server.plots.figures import chart, reading, shows_rows
+from pca_server.plots.render import renderer
 from pca_server.plots.scene import Colouring, Scene
 from pca_server.plots.style import printable
 
@@ -68,10 +69,9 @@ class _Pool:
 @cache
 def app_page() -> str:
     """Without data: an MCP App gets that from its host."""
-    import vl_convert
-
     libraries = (
-        vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+        renderer()
+        .javascript_bundle("window.vegaEmbed = vegaEmbed;")
         .replace("</script", "<\\/script")
         .replace("<!--", "<\\!--")
     )

@@ -1,7 +1,9 @@
 """Streamable HTTP, always behind a bearer token and checks of Host and Origin."""
 
 import hmac
+import re
 import socket
+from collections.abc import Sequence
 from typing import Any
 
 import uvicorn
@@ -13,12 +15,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pca_server import limits
 
-_LOOPBACK = ["127.0.0.1", "localhost", "[::1]"]
+_LOOPBACK = ["127.0.0.1", "localhost", "::1"]
+_MISDIRECTED = 421
 
 
-def http_app(server: Server[Any], host: str, token: str) -> ASGIApp:
+def http_app(server: Server[Any], host: str, token: str, public_names: Sequence[str]) -> ASGIApp:
     """The SDK checks hosts by itself only on loopback, and its own authentication is for OAuth."""
-    names = _LOOPBACK + _own_names(host)
+    names = [f"[{name}]" if ":" in name else name for name in (*_LOOPBACK, *_own_names(host), *public_names)]
     origins = [f"{scheme}://{name}" for name in names for scheme in ("http", "https")]
     security = TransportSecuritySettings(
         allowed_hosts=[*names, *(f"{name}:*" for name in names)],
@@ -27,27 +30,32 @@ def http_app(server: Server[Any], host: str, token: str) -> ASGIApp:
     app = server.streamable_http_app(transport_security=security, max_request_body_size=limits.REQUEST_BYTES)
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or _bears(Headers(scope=scope).get("authorization", ""), token):
-            await app(scope, receive, send)
-        else:
-            body = {
-                "error": "invalid_token",
-                "error_description": "Send the header Authorization: Bearer TOKEN.",
-            }
-            await JSONResponse(body, 401, {"WWW-Authenticate": 'Bearer error="invalid_token"'})(scope, receive, send)
+        refusal = None if scope["type"] == "lifespan" else _refusal(Headers(scope=scope), token, names)
+        await (refusal or app)(scope, receive, send)
 
     return guarded
 
 
-def serve_http(server: Server[Any], host: str, port: int, token: str) -> None:
+def serve_http(server: Server[Any], host: str, port: int, token: str, public_names: Sequence[str]) -> None:
     uvicorn.run(
-        http_app(server, host, token),
+        http_app(server, host, token, public_names),
         host=host,
         port=port,
         log_level="warning",
         ws="none",
         timeout_graceful_shutdown=2,
     )
+
+
+def _refusal(headers: Headers, token: str, names: Sequence[str]) -> JSONResponse | None:
+    if not _bears(headers.get("authorization", ""), token):
+        body = {"error": "invalid_token", "error_description": "Send the header Authorization: Bearer TOKEN."}
+        return JSONResponse(body, 401, {"WWW-Authenticate": 'Bearer error="invalid_token"'})
+    # The SDK refuses this too, but without the remedy.
+    if re.sub(r":\d+$", "", headers.get("host", "")).lower() not in map(str.lower, names):
+        advice = "Host does not name this server. Behind a proxy, start it with --public-host NAME."
+        return JSONResponse({"error": "unknown_host", "error_description": advice}, _MISDIRECTED)
+    return None
 
 
 def _bears(authorization: str, token: str) -> bool:
@@ -66,4 +74,4 @@ def _own_names(host: str) -> list[str]:
             socket.gethostname(),
             *(a.address for a in addresses if a.family in (socket.AF_INET, socket.AF_INET6)),
         ]
-    return [f"[{name}]" if ":" in name else name for name in names]
+    return names

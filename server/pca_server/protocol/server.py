@@ -20,6 +20,7 @@ from pca_schemas.json_schema import input_schema, output_schema
 from pca_server.plots.page import app_page
 from pca_server.protocol.guidance import ANALYSIS_PROMPT, INSTRUCTIONS
 from pca_server.protocol.resources import MODEL_URI, VIEW_URI, list_resources, model_resource
+from pca_server.protocol.roots import HostRoots
 from pca_server.supervision import Call
 from pca_server.tools.catalogue import TOOLS
 from pca_server.tools.dispatch import ToolError, run_tool
@@ -30,6 +31,8 @@ Context = ServerRequestContext[Any, Any]
 
 VIEW_KEY = "pca-mcp/view"
 _FIRST_PROGRESS_SECONDS, _PROGRESS_SECONDS = 0.05, 0.25
+# Gemini CLI adds this to every tool's schema for its own scheduler, and then forwards it.
+_HOST_ARGUMENTS = ("wait_for_previous",)
 _PROMPT = types.Prompt(
     name="analyse_table",
     title="Analyse a table with PCA",
@@ -59,15 +62,25 @@ def tool_definitions() -> list[types.Tool]:
     ]
 
 
-def build_server(workspace: Workspace) -> Server[Any]:
+def build_server(workspace: Workspace, follows_roots: bool) -> Server[Any]:
+    roots = HostRoots(follows_roots)
+
+    def reach() -> Workspace:
+        return workspace.with_roots(roots.folders)
+
     async def list_tools(_: Context, __: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=tool_definitions())
 
-    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         if params.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool. The tools are {', '.join(TOOLS)}.")
+        if question := await roots.refresh(context, params):
+            return question
         call = Call(workspace.budget)
-        work = partial(_answer, params.name, params.arguments or {}, workspace, call, client_supports_apps(context))
+        arguments = {name: value for name, value in (params.arguments or {}).items() if name not in _HOST_ARGUMENTS}
+        work = partial(_answer, params.name, arguments, reach(), call, client_supports_apps(context))
         try:
             async with anyio.create_task_group() as group:
                 group.start_soon(_report_progress, context, call)
@@ -94,8 +107,9 @@ def build_server(workspace: Workspace) -> Server[Any]:
             description=_PROMPT.description, messages=[types.PromptMessage(role="user", content=text)]
         )
 
-    async def resources(_: Context, params: types.PaginatedRequestParams | None) -> types.ListResourcesResult:
-        return await anyio.to_thread.run_sync(list_resources, workspace, params.cursor if params else None)
+    async def resources(context: Context, params: types.PaginatedRequestParams | None) -> types.ListResourcesResult:
+        await roots.refresh(context, params)
+        return await anyio.to_thread.run_sync(list_resources, reach(), params.cursor if params else None)
 
     async def templates(_: Context, __: Any) -> types.ListResourceTemplatesResult:
         template = types.ResourceTemplate(
@@ -106,17 +120,19 @@ def build_server(workspace: Workspace) -> Server[Any]:
         )
         return types.ListResourceTemplatesResult(resource_templates=[template])
 
-    async def read_resource(_: Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
-        if params.uri == VIEW_URI:
-            text, mime_type = await anyio.to_thread.run_sync(app_page), APP_MIME_TYPE
-        else:
-            try:
-                text, mime_type = (
-                    _as_text(await anyio.to_thread.run_sync(model_resource, workspace, params.uri)),
-                    "application/json",
-                )
-            except PcaError as error:
-                raise MCPError(types.INVALID_PARAMS, str(error), {"uri": params.uri}) from None
+    async def read_resource(
+        context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult | types.InputRequiredResult:
+        try:
+            if params.uri == VIEW_URI:
+                text, mime_type = await anyio.to_thread.run_sync(app_page), APP_MIME_TYPE
+            elif question := await roots.refresh(context, params):
+                return question
+            else:
+                model = await anyio.to_thread.run_sync(model_resource, reach(), params.uri)
+                text, mime_type = _as_text(model), "application/json"
+        except PcaError as error:
+            raise MCPError(types.INVALID_PARAMS, str(error), {"uri": params.uri}) from None
         return types.ReadResourceResult(
             contents=[types.TextResourceContents(uri=params.uri, mime_type=mime_type, text=text)]
         )

@@ -9,7 +9,7 @@ from pca_schemas.plot import PlotArguments
 from pca_server.analysis import Analysis, check_components
 from pca_server.plots.figures import chart, reading, shows_rows
 from pca_server.plots.page import file_page, view_data
-from pca_server.plots.render import to_png, to_svg
+from pca_server.plots.render import renderer, to_png, to_svg
 from pca_server.plots.scene import Scene
 from pca_server.supervision import current_call
 from pca_server.tools.tool import Picture, Tool
@@ -21,6 +21,8 @@ _LONGEST_READING = 6000
 
 
 def run(arguments: PlotArguments, workspace: Workspace) -> Picture:
+    # A missing renderer is reported before any pass over the table.
+    renderer()
     record, kind = workspace.store.load(arguments.model_id), arguments.kind
     components = arguments.components or [1, 2][: record.model.n_components]
     check_components(record.model, components)
