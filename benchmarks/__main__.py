@@ -4,14 +4,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import interfaces, library, server, tools
+from benchmarks import interfaces, library, memory, server, tools
 
 PARTS = {
     "library": lambda _: library.compare(library.TARGET_TABLES),
     "floors": lambda _: library.floors(),
     "shapes": lambda _: library.compare(library.OTHER_TABLES),
     "stdio": server.compare,
-    "streaming": server.stream,
+    "hashing": server.hashing,
+    "streaming": memory.stream,
+    "memory": memory.under_a_small_budget,
     "tools": tools.measure,
     "interfaces": interfaces.measure,
 }

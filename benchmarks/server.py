@@ -3,15 +3,20 @@
 import os
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import anyio
 import numpy as np
 import polars as pl
-import psutil
 from mcp import Client, StdioServerParameters
 
-from benchmarks.harness import factor_table, print_header, print_row, seconds
+from benchmarks.harness import best_time, factor_table, print_header, print_row, seconds
+from pca_schemas.table import Reading
+from pca_server.files.versions import identify
+from pca_server.tables.formats.detection import open_file
+from pca_server.tables.reading import Source, read_table
+from pca_server.tables.sheet import Request
 
 RUNS = 3
 
@@ -87,38 +92,24 @@ def compare(folder):
         print_row(name, seconds(own), seconds(peer), f"{peer / own:.1f}")
 
 
-async def fit_watching_memory(folder, path):
-    async with connect(ours(folder, "--memory", "512MB")) as client, anyio.create_task_group() as group:
-        server, peak = psutil.Process().children()[-1], 0
+def hashing(folder):
+    """A file is hashed once to identify it, and again as it is read."""
+    path = folder / "t.csv"
+    pl.DataFrame(np.round(factor_table(900_000, 50), 6)).write_csv(path)
+    version = identify(path)
 
-        async def watch():
-            nonlocal peak
-            while True:
-                peak = max(peak, server.memory_info().rss)
-                await anyio.sleep(0.02)
+    def read_through(opened):
+        with opened as file:
+            while file.read(2**23):
+                pass
 
-        group.start_soon(watch)
-        elapsed, result = await timed_call(client, "pca_fit", {"path": str(path), "scale": "standard"})
-        group.cancel_scope.cancel()
-    return elapsed, peak, result
+    def identify_afresh():
+        path.touch()
+        identify(path)
 
-
-def stream(folder):
-    """The file repeats one block of rows, so the block's own PCA is the right answer."""
-    x, path = np.round(factor_table(225_000, 50), 6), folder / "huge.csv"
-    block, copies = pl.DataFrame(x).write_csv(include_header=False).encode(), 0
-    path.write_text(",".join(f"v{column}" for column in range(50)) + "\n")
-    print_header("CSV with `--memory 512MB`", "time", "per million rows", "peak resident")
-    for target in 10, 20, 30:
-        with path.open("ab") as file:
-            file.writelines([block] * (target - copies))
-        copies = target
-        elapsed, peak, result = anyio.run(fit_watching_memory, folder, path)
-        check(result, fractions(x, True))
-        print_row(
-            f"{path.stat().st_size / 1e9:.1f} GB",
-            seconds(elapsed),
-            seconds(elapsed / result["n_rows"] * 1e6),
-            f"{peak / 1e6:.0f} MB",
-        )
-    path.unlink()
+    checking = best_time(lambda: read_through(version.open()))[0] - best_time(lambda: read_through(path.open("rb")))[0]
+    hashes = best_time(identify_afresh)[0] + checking
+    source = Source(path.name, partial(open_file, version, request := Request(Reading())))
+    reading = best_time(partial(read_table, [source], request))[0]
+    print_header("400 MB CSV", "reading it", "both hashes", "share")
+    print_row("900,000 × 50", seconds(reading), seconds(hashes), f"{hashes / reading:.1%}")

@@ -14,7 +14,7 @@ EPSILON = float(np.finfo(np.float64).eps)
 
 
 def is_sparse(matrix: Matrix) -> bool:
-    return hasattr(matrix, "tocsr")
+    return hasattr(type(matrix), "tocsr")
 
 
 def dense(matrix: Matrix) -> Array:

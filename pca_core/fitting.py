@@ -12,7 +12,7 @@ from pca_core.checks.fit_notices import with_notices
 from pca_core.checks.gaps import SampleScores
 from pca_core.covariance import fit_covariance
 from pca_core.errors import PcaError
-from pca_core.inputs import as_matrix, as_weights
+from pca_core.inputs import as_matrix, as_weights, frame_names, is_frame
 from pca_core.model import Model
 from pca_core.notices import Notice
 from pca_core.options import DEFAULT_COMPONENTS, InputKind, Missing, Options, Preprocess, Scale, Solver
@@ -21,9 +21,9 @@ from pca_core.preparation.centred import Centred
 from pca_core.preparation.moments import NonFiniteCellsError, summarise
 from pca_core.preparation.pipeline import Pipeline, cleaned, held, untouched
 from pca_core.projection import Projection, fitted_rows
+from pca_core.runtime.blas import single_threaded_blas
 from pca_core.runtime.rows import Block, HeldRows, Rows, rows_of
 from pca_core.runtime.supervision import claim
-from pca_core.runtime.threads import single_threaded_blas
 from pca_core.solvers.routes import choose_route, solve
 from pca_core.solvers.solution import Demand
 
@@ -49,7 +49,7 @@ def fit(
     max_iterations: int | None = None,
     column_names: Sequence[str] | None = None,
 ) -> Model:
-    """The PCA of a dense or SciPy sparse matrix whose rows are samples. NaN is a missing cell.
+    """The PCA of an array, a SciPy sparse matrix or a data frame whose rows are samples. NaN is a missing cell.
 
     Raises `PcaError`, whose `code` names the kind of failure. `x` is never changed.
     """
@@ -67,6 +67,8 @@ def fit(
         max_iterations,
     )
     matrix = as_matrix(x)
+    if column_names is None and is_frame(x):
+        column_names = frame_names(x)
     names = NumberedNames(matrix.shape[1]) if column_names is None else tuple(column_names)
     if len(names) != matrix.shape[1]:
         raise PcaError("invalid_argument", f"Give {matrix.shape[1]:,} column names, not {len(names):,}.")

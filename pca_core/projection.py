@@ -1,7 +1,8 @@
 """Rows as the model sees them: their scores, and their distances within and from its components."""
 
 import operator
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,15 +15,17 @@ from pca_core.arrays import (
     column_factors,
     dense,
     is_sparse,
+    pick,
     squared_row_norms,
     stack_rows,
     take_columns,
     with_values,
 )
 from pca_core.errors import PcaError
-from pca_core.inputs import as_matrix
+from pca_core.inputs import as_matrix, frame_columns, frame_names, is_frame
 from pca_core.lazy import lazy
 from pca_core.model import Model
+from pca_core.phrases import NumberedNames, quoted
 from pca_core.preparation.missing import gaps_in_rows, refuse_infinite
 from pca_core.preparation.preprocess import ROW_WISE, normalise_rows, transform_cells
 from pca_core.runtime.rows import Block, Rows, rows_of
@@ -137,19 +140,40 @@ def project_new(model: Model, block: Block, n_components: int | None = None) -> 
 
 def scores_of(model: Model, x: Matrix, centered: bool) -> Array:
     require_centre(model, centered)
-    matrix, cleaning = as_matrix(x), model.pipeline.cleaning
-    if matrix.shape[1] != cleaning.width:
-        raise PcaError(
-            "column_mismatch",
-            f"The rows have {matrix.shape[1]:,} columns. Give the model's {cleaning.width:,}.",
-        )
+    rows = _needed_rows(model, x)
 
     def work(blocks: Iterable[Block]) -> list[Any]:
         return [project_new(model, block).scores for block in blocks]
 
-    rows = rows_of(matrix).select(needed_columns(model))
     scores = rows.reduce(work, operator.add, projection_height(rows, model))
     return np.asarray(stack_rows(scores)) if scores else np.empty((0, model.n_components))
+
+
+def _needed_rows(model: Model, x: Any) -> Rows:
+    """A frame's columns are matched by name, where both it and the model have names. Else they go by position."""
+    needed, given = needed_columns(model), model.pipeline.column_names
+    names = frame_names(x) if is_frame(x) else []
+    unnamed = names == [str(place) for place in range(len(names))] and set(names) != set(given)
+    if not (unnamed or isinstance(given, NumberedNames) or names == list(given)):
+        return rows_of(frame_columns(x, _places_by_name(names, pick(given, needed))))
+    matrix = as_matrix(x)
+    if matrix.shape[1] != len(given):
+        raise PcaError(
+            "column_mismatch", f"The rows have {matrix.shape[1]:,} columns. Give the model's {len(given):,}."
+        )
+    return rows_of(matrix).select(needed)
+
+
+def _places_by_name(names: list[str], wanted: Sequence[str]) -> list[int]:
+    counts, asked = Counter(names), Counter(wanted)
+    if unmatched := [name for name in asked if counts[name] != 1 or asked[name] != 1]:
+        raise PcaError(
+            "column_mismatch",
+            f"The frame must have one column named each of {quoted(unmatched)}. Add or rename them; or give an "
+            "array, whose columns go by position.",
+        )
+    places = {name: place for place, name in enumerate(names)}
+    return [places[name] for name in wanted]
 
 
 def require_centre(model: Model, centered: bool) -> None:

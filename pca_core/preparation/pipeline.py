@@ -19,6 +19,8 @@ from pca_core.runtime.supervision import claim, memory_limit
 
 # Beyond this, making a sparse table dense is refused even where there is no budget.
 _LARGEST_DENSIFIED = 2**31
+# Imputing takes several copies of the rows, which must fit in the budget beside the reading.
+_HELD_SHARE = 1 / 8
 
 
 @dataclass(frozen=True)
@@ -55,16 +57,18 @@ class Pipeline:
             cleaning.columns.tobytes(),
             hash(cleaning.filled_values.tobytes()),
         )
-        return rows.remember(
-            (*key, cleaning.mean_weight),
-            lambda: rows.map(
+
+        def prepared() -> Rows:
+            mapped = rows.map(
                 self.apply,
                 n_rows=cleaning.n_rows,
                 n_columns=len(cleaning.columns),
                 density=shape.density if stays_sparse else None,
                 single_precision=shape.single_precision and not changes_values,
-            ),
-        )
+            )
+            return HeldRows([mapped.whole()]) if _few_are_left(rows, cleaning) else mapped
+
+        return rows.remember((*key, cleaning.mean_weight), prepared)
 
 
 def untouched(rows: Rows, options: Options, names: Sequence[str]) -> Pipeline:
@@ -78,7 +82,7 @@ def cleaned(rows: Rows, options: Options, names: Sequence[str]) -> tuple[Pipelin
     pipeline = Pipeline(cleaning, options.preprocess, names)
     if not to_impute:
         return pipeline, notices
-    if rows.shape.streamed:
+    if rows.shape.streamed and not _few_are_left(rows, cleaning):
         raise PcaError(
             "too_large",
             "Imputing needs the whole table in memory, and this one is streamed. Use missing='drop', exclude "
@@ -87,7 +91,8 @@ def cleaned(rows: Rows, options: Options, names: Sequence[str]) -> tuple[Pipelin
     if rows.shape.density is not None:
         _refuse_densifying(rows, "Imputing")
     claim(28 * cleaning.n_rows * len(cleaning.columns), "Imputing", "Use missing='drop'")
-    block = transform_cells(cleaning.select(rows.whole()), options.preprocess, pipeline.names)
+    selected = rows.map(cleaning.select, n_rows=cleaning.n_rows, n_columns=len(cleaning.columns))
+    block = transform_cells(selected.whole(), options.preprocess, pipeline.names)
     table = np.asarray(dense(block.values), np.float64)
     result = impute(table, block.row_weights(), options.max_iterations)
     in_rows, in_columns = np.nonzero(np.isnan(table))
@@ -122,6 +127,12 @@ def held(rows: Rows) -> Rows:
     if isinstance(rows, HeldRows) or rows.shape.streamed or 16 * rows.shape.stored_cells > memory_limit():
         return rows
     return HeldRows([rows.whole()])
+
+
+def _few_are_left(rows: Rows, cleaning: Cleaning) -> bool:
+    """Of a streamed table. They are then held, and treated just as if they had been given alone."""
+    size = 8 * cleaning.n_rows * len(cleaning.columns)
+    return rows.shape.streamed and cleaning.left_out_rows > 0 and size < _HELD_SHARE * memory_limit()
 
 
 def _refuse_densifying(rows: Rows, step: str) -> None:

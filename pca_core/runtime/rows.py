@@ -19,6 +19,8 @@ CACHE_CELLS = 2**16
 _SPARSE_BLOCK_CELLS = 2**20
 _PARALLEL_CELLS = 2**17
 _MOST_REMEMBERED = 8
+# Where a step keeps this share of a streamed table's rows, enough of its sample is left.
+_PLENTY_LEFT = 0.5
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,16 @@ def join_blocks(blocks: Sequence[Block]) -> Block:
         np.concatenate([block.row_positions() for block in blocks]),
         None if blocks[0].weights is None else np.concatenate([block.row_weights() for block in blocks]),
     )
+
+
+def _pick(blocks: Iterable[Block], picks: Array) -> Block:
+    """`picks` ascend, and count rows through all the blocks."""
+    taken, start = [], 0
+    for block in blocks:
+        first, last = np.searchsorted(picks, [start, start + len(block)])
+        taken.append(block.take(picks[first:last] - start))
+        start += len(block)
+    return join_blocks(taken)
 
 
 @functools.lru_cache(maxsize=16)
@@ -115,7 +127,7 @@ class Rows(ABC):
 
     @abstractmethod
     def sample(self, count: int) -> Block:
-        """A seeded sample of at most `count` rows, in order, that costs no pass."""
+        """A seeded sample of at most `count` rows, in order."""
 
     def whole(self) -> Block:
         claim(16 * self.shape.stored_cells, "Holding the table in memory")
@@ -174,11 +186,7 @@ class HeldRows(Rows):
     def sample(self, count: int) -> Block:
         if count >= self.shape.n_rows:
             return join_blocks(self._pieces)
-        picks, taken = sample_positions(self.shape.n_rows, count), []
-        for piece in self._pieces:
-            taken.append(piece.take(picks[(picks >= 0) & (picks < len(piece))]))
-            picks = picks - len(piece)
-        return join_blocks(taken)
+        return _pick(self._pieces, sample_positions(self.shape.n_rows, count))
 
     def whole(self) -> Block:
         return self._pieces[0] if len(self._pieces) == 1 else super().whole()
@@ -205,10 +213,18 @@ class _MappedRows(Rows):
         )
 
     def sample(self, count: int) -> Block:
+        inner, n_rows = self._inner, self.shape.n_rows
+        if inner.shape.streamed and n_rows < _PLENTY_LEFT * inner.shape.n_rows:
+            own = self.remember("sample", self._own_sample)
+            return own.take(sample_positions(len(own), count))
         # A step may drop rows, so draw enough for `count` to be left.
-        drawn = self._inner.sample(count * self._inner.shape.n_rows // max(self.shape.n_rows, 1))
-        parts = [self._step(block) for block in drawn.split(self._inner_height(len(drawn)))]
-        return join_blocks(parts)
+        drawn = inner.sample(count * inner.shape.n_rows // max(n_rows, 1))
+        return join_blocks([self._step(block) for block in drawn.split(self._inner_height(len(drawn)))])
+
+    def _own_sample(self) -> Block:
+        """As large as the one that the source keeps, which holds too few of these rows. It costs a pass."""
+        picks = sample_positions(self.shape.n_rows, len(self._inner.sample(self._inner.shape.n_rows)))
+        return _pick(self.blocks(16 * self.shape.block_height), picks)
 
     def _inner_height(self, height: int) -> int:
         """A step's temporaries are as large as the wider and denser of the two tables."""

@@ -53,4 +53,9 @@ def claim(size: float, purpose: str, remedy: str = "Use fewer columns or rows") 
             f"{purpose} needs about {byte_size(size)}, and the memory budget is {byte_size(memory_limit())}. "
             f"{remedy}, or start the server with a larger --memory.",
         )
-    _current.get().reserve(int(size))
+    reserve(size)
+
+
+def reserve(size: float) -> None:
+    """Wait for room for work that is never refused. At worst it runs alone."""
+    _current.get().reserve(int(min(size, memory_limit())))

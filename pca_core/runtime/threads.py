@@ -1,26 +1,18 @@
-"""Parallel work: one thread for each range of rows, with BLAS held to one thread.
+"""Parallel work: one thread for each range of rows."""
 
-BLAS splits a tall product badly, and its thread count is process-wide. Holding it at one makes a
-result independent of whatever else is running.
-"""
-
-import os
-import sys
-import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from contextvars import copy_context
-from functools import cache
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from pca_core.runtime.blas import single_threaded_blas
+from pca_core.runtime.machine import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = usable_cores()
 _helpers = ThreadPoolExecutor(max(CORES - 1, 1), thread_name_prefix="pca")
 
 
@@ -32,6 +24,7 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
     failures: dict[int, BaseException] = {}
     queue = iter(list(enumerate(items)))
 
+    @single_threaded_blas()
     def drain() -> None:
         for position, item in queue:
             try:
@@ -55,42 +48,6 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
 def even_ranges(length: int, count: int) -> list[range]:
     edges = [length * part // count for part in range(count + 1)]
     return [range(edges[part], edges[part + 1]) for part in range(count) if edges[part] < edges[part + 1]]
-
-
-@cache
-def _blas_libraries(scipy_loaded: bool) -> list[Any]:
-    """The argument renews the search: SciPy brings a second BLAS."""
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
-
-
-class _BlasHold:
-    """Re-entrant and shared: the last holder restores the thread counts."""
-
-    def __init__(self) -> None:
-        self._lock, self._holders = threading.Lock(), 0
-        self._original: dict[str, tuple[Any, int]] = {}
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._holders += 1
-            for library in _blas_libraries("scipy.linalg" in sys.modules):
-                if library.filepath not in self._original:
-                    self._original[library.filepath] = library, library.get_num_threads()
-                    library.set_num_threads(1)
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._holders -= 1
-            while not self._holders and self._original:
-                library, threads = self._original.popitem()[1]
-                library.set_num_threads(threads)
-
-
-_blas_hold = _BlasHold()
-
-
-def single_threaded_blas() -> AbstractContextManager[None]:
-    return _blas_hold
 
 
 def read_ahead(items: Iterator[Item]) -> Generator[Item]:

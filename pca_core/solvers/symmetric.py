@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pca_core.arrays import Array
-from pca_core.runtime.threads import single_threaded_blas
+from pca_core.runtime.blas import single_threaded_blas
 
 # Below this side, finding all vectors costs less than loading SciPy's LAPACK for a few.
 _SMALL_SIDE = 200

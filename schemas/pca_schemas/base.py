@@ -30,7 +30,7 @@ Fraction = Annotated[Variance, Field(ge=0, le=1)]
 Statistic = Annotated[FiniteFloat, AfterValidator(lambda value: float(f"{value:.6g}") + 0.0)]
 
 ModelId = Annotated[str, Field(description="From pca_fit or pca_models.")]
-Overwrite = Annotated[bool, Field(description="Replace an existing file. Default false.")]
+Overwrite = Annotated[bool, Field(description="Replace a file that these tools wrote. Default false.")]
 
 
 class Arguments(BaseModel):

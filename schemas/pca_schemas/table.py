@@ -18,6 +18,8 @@ class Reading(Arguments):
         max_length=1000,
         description='More words or codes that mean missing, e.g. ["-999"]; [] says none do.',
     )
+    keep_totals: bool | None = Field(None, description="Keep rows that look like totals.")
+    keep_notes: bool | None = Field(None, description="Keep lines with numbers that look like titles or notes.")
 
 
 class TableArguments(Arguments):

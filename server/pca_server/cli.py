@@ -1,6 +1,7 @@
 """The command line. Each command loads only what it needs."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import importlib.util
@@ -8,6 +9,7 @@ import json
 import os
 import re
 import secrets
+import signal
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -32,21 +34,60 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error("--cluster needs the cluster extra: install pca-mcp with [cluster]")
     if (options.host or options.public_host) and options.http is None:
         parser.error("--host and --public-host go with --http")
+    if options.command == "delete" and options.all == bool(options.model_ids):
+        parser.error("delete takes model ids, or --all")
 
     import platformdirs
 
     from pca_server.workspace import Workspace
 
     store = options.store or platformdirs.user_data_path("pca-mcp", appauthor=False) / "models"
+    if options.command in ("models", "delete"):
+        return _manage_models(options, store)
     workspace = Workspace.open(allow, store, options.memory or _available_memory() // 2, options.cluster)
+    _leave_no_partial_files()
     try:
-        return (
-            _call(options.tool, options.arguments, workspace)
-            if options.command == "call"
-            else _serve(options, workspace)
-        )
+        if options.command == "call":
+            return _call(options.tool, options.arguments, workspace)
+        return _serve(options, workspace)
     except KeyboardInterrupt:
         return 130
+
+
+def _leave_no_partial_files() -> None:
+    """A host ends its server by closing standard input or by a signal, whatever is being written."""
+    from pca_server.files.partial import abandon_writes
+
+    def end(number: int, _: object) -> None:
+        abandon_writes()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    atexit.register(abandon_writes)
+    for name in "SIGTERM", "SIGHUP", "SIGBREAK":
+        # Under nohup, a hangup stays ignored.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), end)
+
+
+def _manage_models(options: argparse.Namespace, store_folder: Path) -> int:
+    """For the person, who may see every model: also those of a folder that was renamed, or of no folder."""
+    from pca_core.errors import PcaError
+    from pca_server.store.store import Store
+
+    store = Store(store_folder, None)
+    headings, unreadable = store.headings()
+    if options.command == "models":
+        print(json.dumps({"models": [vars(heading) for heading in headings], "unreadable": unreadable}, indent=1))
+        return 0
+    model_ids = [*(heading.model_id for heading in headings), *unreadable] if options.all else options.model_ids
+    try:
+        store.delete(model_ids)
+    except PcaError:
+        print("model_not_found: an id is unknown, so none was deleted. `pca-mcp models` lists them.", file=sys.stderr)
+        return 1
+    print(json.dumps({"deleted": model_ids}))
+    return 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -68,7 +109,12 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="a name under which a proxy serves --http, and which it forwards as Host; may be repeated",
     )
-    call = parser.add_subparsers(dest="command").add_parser("call", help="run one tool and print its JSON result")
+    commands = parser.add_subparsers(dest="command")
+    models = commands.add_parser("models", help="list every stored model, whatever folder it was made in")
+    delete = commands.add_parser("delete", help="delete stored models, whatever folder they were made in")
+    delete.add_argument("model_ids", metavar="ID", nargs="*")
+    delete.add_argument("--all", action="store_true", help="every model in the store")
+    call = commands.add_parser("call", help="run one tool and print its JSON result")
     call.add_argument("tool", metavar="TOOL")
     call.add_argument(
         "arguments",
@@ -77,8 +123,9 @@ def _parser() -> argparse.ArgumentParser:
         default="{}",
         help="the tool's arguments, or - to read them from standard input",
     )
-    # The same options are taken before and after `call`.
-    for level, unset, allow in (parser, None, "allow"), (call, argparse.SUPPRESS, "allow_after"):
+    # The same options are taken before and after a command.
+    for level in parser, call, models, delete:
+        unset, allow = (None, "allow") if level is parser else (argparse.SUPPRESS, "allow_after")
         level.add_argument(
             "--allow",
             dest=allow,
@@ -134,10 +181,10 @@ def _host_name(text: str) -> str:
 def _available_memory() -> int:
     import psutil
 
-    # In a container, the machine's free memory is not the process's to use.
-    container = Path("/sys/fs/cgroup/memory.max")
-    cap = container.read_text().strip() if container.is_file() else ""
-    return min(psutil.virtual_memory().available, int(cap) if cap.isdecimal() else 2**62)
+    from pca_core.runtime.machine import memory_cap
+
+    available: int = psutil.virtual_memory().available
+    return min(available, memory_cap() or available)
 
 
 def _serve(options: argparse.Namespace, workspace: "Workspace") -> int:
@@ -160,6 +207,7 @@ def _serve(options: argparse.Namespace, workspace: "Workspace") -> int:
                 "vl_convert",
                 "charset_normalizer",
                 "h5py",
+                "pyarrow",
             ):
                 if importlib.util.find_spec(module):
                     importlib.import_module(module)

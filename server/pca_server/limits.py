@@ -6,6 +6,8 @@ INLINE_CELLS = 2_000_000
 COLUMNS = 1_000_000
 LINE_BYTES = 64 * 2**20
 UNPACKED_WORKBOOK_BYTES = 2 * 2**30
+# An Arrow record batch cannot be read in part, so one of this size is taken even under a smaller budget.
+RECORD_BATCH_BYTES = 2**30
 # Room for the most inline cells at full precision.
 REQUEST_BYTES = 64 * 2**20
 

@@ -1,5 +1,7 @@
 """One call's cancellation and progress, and the memory budget that all calls share."""
 
+import ctypes
+import sys
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -38,6 +40,8 @@ class MemoryBudget:
         self._shrink_cache(max(room, 0))
 
     def release(self, call: "Call") -> None:
+        if self._waiting and self._held.get(call):
+            _return_freed_memory()
         with self._changed:
             self._held.pop(call, None)
             self._changed.notify_all()
@@ -51,6 +55,12 @@ class MemoryBudget:
         return stuck and call is max(self._waiting, key=lambda waiter: (self._held[waiter], id(waiter)))
 
 
+def _return_freed_memory() -> None:
+    """glibc keeps what a thread has freed for that thread, so the next call's memory would come on top of it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
 class Call(Supervisor):
     def __init__(self, budget: MemoryBudget, on_progress: Callable[[str, float | None], None] | None = None) -> None:
         self._budget, self._on_progress = budget, on_progress
@@ -60,6 +70,7 @@ class Call(Supervisor):
         # Whether the host can show an interactive view.
         self.wants_view = False
         self._undo: list[Callable[[], None]] = []
+        self._source_checks: list[Callable[[], None]] = []
 
     @property
     def is_blocked(self) -> bool:
@@ -76,6 +87,14 @@ class Call(Supervisor):
 
     def reserve(self, size: int) -> None:
         self._budget.reserve(self, size)
+
+    def depends_on(self, check: Callable[[], None]) -> None:
+        """`check` raises `source_changed` once a file that this call reads is no longer as it was."""
+        self._source_checks.append(check)
+
+    def confirm_sources(self) -> None:
+        for check in self._source_checks:
+            check()
 
     def unless_delivered(self, undo: Callable[[], None]) -> None:
         """A model whose id never reaches the caller must not stay in the store."""

@@ -12,8 +12,8 @@ from pca_core.diagnosis.retention import retention
 from pca_core.diagnosis.stability import stability
 from pca_core.interpretation.rotation import varimax_matrix
 from pca_core.projection import project_new
+from pca_core.runtime.blas import single_threaded_blas
 from pca_core.runtime.rows import Block, rows_of
-from pca_core.runtime.threads import single_threaded_blas
 from tests.tables import codes, planted, with_spectrum
 
 TAILS = {

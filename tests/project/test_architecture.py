@@ -14,6 +14,7 @@ SERVER_LAYERS = [
     "tables",
     "store",
     "workspace",
+    "outputs",
     "analysis",
     "reports",
     "plots",

@@ -50,9 +50,8 @@ def test_the_readmes_exchange_is_real(folder):
 def test_host_settings_parse_and_name_the_installed_command():
     page, project = ROOT / "docs" / "running.md", tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     settings = [*map(json.loads, blocks(page, "json")), *map(tomllib.loads, blocks(page, "toml"))]
-    assert [servers["pca"]["command"] for setting in settings for servers in setting.values()] == [
-        *project["scripts"]
-    ] * 3
+    commands = [servers["pca"]["command"] for setting in settings for servers in setting.values()]
+    assert [command if isinstance(command, str) else command[0] for command in commands] == [*project["scripts"]] * 5
     assert json.loads((ROOT / "manifest.json").read_text())["version"] == project["version"]
 
 

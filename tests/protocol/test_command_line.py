@@ -43,3 +43,20 @@ def test_a_small_fit_loads_no_library_that_it_does_not_need(folder):
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "pca_core" in loaded
     assert not {"scipy", "mcp", "vl_convert", "fastexcel", "distributed", "h5py"} & set(loaded)
+
+
+def test_the_person_can_list_and_delete_the_models_of_a_renamed_folder(tools, folder):
+    ids = [tools.fit(data=D.tolist())["model_id"] for _ in range(3)]
+    folder.rename(folder.with_name("renamed"))
+
+    def run(*words):
+        command = [sys.executable, "-m", "pca_server", *words, "--store", tools.store]
+        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout or "null")
+
+    assert [(model["model_id"], model["folders"]) for model in run("models")["models"]] == [
+        (model_id, [str(folder)]) for model_id in reversed(ids)
+    ]
+    assert run("delete", ids[0], "pca_000000000000") is None
+    assert run("delete", ids[0]) == {"deleted": ids[:1]}
+    assert sorted(run("delete", "--all")["deleted"]) == sorted(ids[1:])
+    assert list(tools.store.iterdir()) == []

@@ -104,6 +104,6 @@ def test_the_default_folder_is_never_home_or_the_root(folder, monkeypatch):
         monkeypatch.chdir(place)
         assert Folders.from_settings([]).allowed == ()
     with pytest.raises(ValueError, match="--allow DIR"):
-        Folders.from_settings([]).parts("t.csv")
+        Folders.from_settings([]).absolute("t.csv")
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(folder / "project"))
     assert Folders.from_settings([]).allowed == (folder / "project",)

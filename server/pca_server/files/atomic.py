@@ -1,35 +1,34 @@
 """Writes that leave either the whole file or nothing."""
 
 import os
-import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from pca_core.runtime.supervision import checkpoint
-
-TEMPORARY_PREFIX = ".pca-partial-"
+from pca_server.files.partial import partial_folder
 
 
 @contextmanager
-def atomic_file(target: Path, overwrite: bool, mode: int = 0o666) -> Iterator[Path]:
-    """Yields an empty file to fill, which then takes the target's place. Raises FileExistsError."""
-    temporary = target.with_name(f"{TEMPORARY_PREFIX}{secrets.token_hex(8)}")
-    if overwrite and target.exists():
-        # A private file stays private.
-        mode = target.stat().st_mode & 0o666 | 0o600
-    os.close(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
-    try:
+def atomic_file(target: Path, may_replace: Callable[[Path], bool], mode: int = 0o666) -> Iterator[Path]:
+    """Yields an empty file to fill, in a folder that may hold scratch files too. It then takes the target's place.
+
+    `may_replace` is asked at the last moment, with the finished file. Raises FileExistsError.
+    """
+    with partial_folder(target.parent) as folder:
+        temporary = folder / "file"
+        if target.exists():
+            # A private file stays private.
+            mode = target.stat().st_mode & 0o666 | 0o600
+        os.close(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
         yield temporary
         with temporary.open("r+b") as written:
             os.fsync(written.fileno())
         checkpoint("saving")
-        if overwrite:
+        if may_replace(temporary):
             temporary.replace(target)
         else:
             _place_new(temporary, target)
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def _place_new(temporary: Path, target: Path) -> None:

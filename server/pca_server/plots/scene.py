@@ -16,7 +16,7 @@ from pca_core.lazy import lazy
 from pca_core.model import Model
 from pca_core.phrases import percent, tie_phrase
 from pca_core.projection import Projection, fitted_rows, projection_height
-from pca_core.runtime.rows import Block, sample_positions
+from pca_core.runtime.rows import Block
 from pca_server.analysis import Analysis
 from pca_server.tables.roles import column_numbers, column_text, is_class_code, level_codes
 from pca_server.tables.selection import find_column
@@ -121,10 +121,10 @@ def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None,
     asked = [] if color_by is None else [find_column(table, color_by, "color_by")]
     shape = analysis.rows.shape
     count = int(np.clip(_SAMPLE_CELLS * shape.n_rows // max(shape.stored_cells, 1), _FEWEST_SAMPLE_ROWS, _SAMPLE_ROWS))
-    sample = sample_positions(table.n_rows, count * table.n_rows // model.n_rows)
+    sample = fitted_rows(model, analysis.rows).sample(count).row_positions()
     positions = (
         sample
-        if len(sample) == table.n_rows
+        if len(sample) == model.n_rows
         else np.union1d(sample, _extreme_positions(analysis, components, by_distance))
     )
     chunk = table.take(positions)

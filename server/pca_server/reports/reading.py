@@ -23,9 +23,9 @@ def input_report(
     rows = {
         "totals": len(table.left_out_rows),
         "blank": table.tally.blank_rows,
-        "titles above the table": facts.pop("title_lines", 0),
-        "notes below the table": facts.pop("footer_lines", 0),
     }
+    for (place, _), count in table.tally.skipped.counts.items():
+        rows[place] = rows.get(place, 0) + count
     facts.pop("second_title", None)
     columns = {}
     if fitted:

@@ -25,11 +25,11 @@ from pca_core.preparation.pipeline import Pipeline
 from pca_core.runtime.supervision import claim
 from pca_core.solvers.solution import SolverReport
 from pca_schemas.table import Reading
-from pca_server.files.fingerprint import Fingerprint
+from pca_server.files.fingerprints import Fingerprint, SampledFingerprint
 from pca_server.store.record import Heading, Record
 from pca_server.tables.loading import Origin
 
-FORMAT = 1
+FORMAT = 2
 _MODEL_ARRAYS = ("fitted", "mean", "sd", "axes", "spectrum")
 _MODEL_FIGURES = ("total_variance", "effective_rows", "rank")
 _CLEANING_ARRAYS = ("columns", "filled_cells", "filled_values")
@@ -50,7 +50,7 @@ def write_record(record: Record, path: Path) -> None:
         "label_column": record.label_column,
         "weight_column": record.weight_column,
         "origin": {
-            **{name: value for name, value in vars(origin).items() if name != "data"},
+            **{name: value for name, value in vars(origin).items() if name not in ("data", "versions")},
             "read": origin.read.model_dump(exclude_none=True),
             "files": [asdict(file) for file in origin.files],
         },
@@ -109,7 +109,7 @@ def read_record(path: Path) -> Record:
             **{name: array(name) for name in _MODEL_ARRAYS},
         )
         stored = details["origin"]
-        stored.update(read=Reading(**stored["read"]), files=tuple(Fingerprint(**file) for file in stored["files"]))
+        stored.update(read=Reading(**stored["read"]), files=tuple(map(_fingerprint, stored["files"])))
         origin = Origin(**stored, data=array("data") if "data.npy" in members else None)
         if origin.path is None and origin.text is None and origin.data is None:
             raise KeyError("data.npy")
@@ -122,6 +122,10 @@ def read_record(path: Path) -> Record:
             details["weight_column"],
             array("q_limits"),
         )
+
+
+def _fingerprint(stored: dict[str, Any]) -> Fingerprint:
+    return SampledFingerprint(**stored) if "modified_ns" in stored else Fingerprint(**stored)
 
 
 def _notice(stored: dict[str, Any]) -> Notice:

@@ -8,9 +8,9 @@ from typing import Any
 
 from pca_core.errors import PcaError
 from pca_core.phrases import clip
+from pca_core.runtime.blas import single_threaded_blas
 from pca_core.runtime.rows import Result
 from pca_core.runtime.supervision import Supervisor, checkpoint, memory_limit, supervised
-from pca_core.runtime.threads import single_threaded_blas
 from pca_server.tables.table import Item
 
 _CONNECT_SECONDS = 10

@@ -11,17 +11,22 @@ import polars as pl
 from pca_core.arrays import Array
 from pca_core.errors import PcaError
 from pca_core.phrases import clip
+from pca_core.runtime.supervision import reserve
 from pca_schemas.table import Reading, TableArguments
 from pca_server import limits
-from pca_server.files.fingerprint import Fingerprint, fingerprint
+from pca_server.files.fingerprints import Fingerprint
 from pca_server.files.folders import Folders
+from pca_server.files.sources import source_parts
+from pca_server.files.versions import Version, changed_meanwhile, identify
+from pca_server.supervision import current_call
 from pca_server.tables.cache import TableCache
 from pca_server.tables.formats.detection import PARQUET, open_file, open_pasted
 from pca_server.tables.formats.matrices import sheet_in_memory
 from pca_server.tables.reading import Source, read_table
-from pca_server.tables.reshaping import transposed, without_totals
-from pca_server.tables.sheet import Request, Sheet
+from pca_server.tables.reshaping import transposed
+from pca_server.tables.sheet import Request, Sheet, reading_bytes
 from pca_server.tables.table import Runner, Table, run_here
+from pca_server.tables.totals import without_totals
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,8 @@ class Origin:
     data: Array | None = None
     column_names: Sequence[str] | None = None
     row_names: Sequence[str] | None = None
+    # The files as this call found them. Not stored.
+    versions: tuple[Version, ...] = ()
 
     @property
     def description(self) -> str:
@@ -51,8 +58,9 @@ class Loader:
     def locate(self, arguments: TableArguments) -> Origin:
         origin = Origin(arguments.read or Reading(), arguments.transpose)
         if arguments.path is not None:
-            files = tuple(map(fingerprint, self.folders.parts(arguments.path)))
-            return replace(origin, path=str(self.folders.absolute(arguments.path)), files=files)
+            versions = self._identify(arguments.path)
+            path = str(self.folders.absolute(arguments.path))
+            return replace(origin, path=path, files=tuple(map(Fingerprint.of, versions)), versions=versions)
         if arguments.text is not None:
             text = arguments.text
             limits.check_inline_cells(
@@ -69,36 +77,63 @@ class Loader:
         """A stored model's table. Its path is judged again, by this server's folders."""
         if origin.path is not None:
             try:
-                files = tuple(map(fingerprint, self.folders.parts(origin.path)))
+                versions = self._identify(origin.path)
             except PcaError as error:
                 if error.code == "path_not_allowed":
                     raise
                 raise source_changed(origin.path, "is gone or no longer readable") from None
-            if len(files) != len(origin.files) or not all(map(Fingerprint.same_content, files, origin.files)):
+            pairs = zip(origin.files, versions, strict=False)
+            if len(versions) != len(origin.files) or not all(file.matches(version) for file, version in pairs):
                 raise source_changed(origin.path, "has changed since the model was fitted")
-            origin = replace(origin, files=files)
+            origin = replace(origin, versions=versions)
         return self.load(origin)
 
     def load(self, origin: Origin, expected: Sequence[str] = ()) -> Table:
         request = Request(origin.read, frozenset(() if origin.transpose else expected))
         if origin.data is not None:
             return _shaped(read_table([Source("data", partial(_open_inline, origin))], request), origin, request)
-        # A fingerprint samples a large file. The time of its last change of status catches the rest.
-        version = origin.files, tuple(Path(file.path).stat().st_ctime_ns for file in origin.files)
+        content = tuple((version.path, version.digest) for version in origin.versions)
         key = origin.path, origin.text, origin.read.model_dump_json(), origin.transpose, request.expected
-        return self.cache.get(key, version, partial(self._read, origin, request))
+        table = self.cache.get(key, content, partial(self._read, origin, request))
+        reserve(table.working_bytes)
+        return table
+
+    def _identify(self, given: str) -> tuple[Version, ...]:
+        """The files as they are now. The call will store and write nothing once they differ."""
+        parts = source_parts(self.folders, given)
+        try:
+            versions = tuple(self._runner(parts)(identify, parts))
+        except FileNotFoundError:
+            raise changed_meanwhile(given) from None
+
+        def confirm() -> None:
+            try:
+                same_parts = source_parts(self.folders, given) == parts
+            except PcaError:
+                same_parts = False
+            if not (same_parts and all(version.is_current() for version in versions)):
+                raise changed_meanwhile(given)
+
+        current_call.get().depends_on(confirm)
+        return versions
+
+    def _runner(self, parts: Sequence[Path]) -> Runner:
+        if self.cluster is None or len(parts) == 1:
+            return run_here
+        with parts[0].open("rb") as first:
+            return self.cluster if first.read(len(PARQUET)) == PARQUET else run_here
 
     def _read(self, origin: Origin, request: Request) -> Table:
         if origin.text is not None:
             table = read_table([Source("text", partial(open_pasted, origin.text, request))], request)
             limits.check_inline_cells(table.n_rows * len(table.numeric))
             return _shaped(table, origin, request)
-        sources = [Source(Path(file.path).name, partial(_open_unchanged, file, request)) for file in origin.files]
-        remote = self.cluster if len(sources) > 1 and not origin.transpose and _is_parquet(origin.files[0]) else None
-        table = read_table(sources, request, remote or run_here)
-        for file in origin.files:
-            _require_unchanged(file)
-        return _shaped(table, origin, request)
+        versions = origin.versions
+        # Memory is reserved before any is used: calls that each took a little at a time would all get through.
+        reserve(reading_bytes(sum(version.size for version in versions)))
+        sources = [Source(version.path.name, partial(open_file, version, request)) for version in versions]
+        runner = run_here if origin.transpose else self._runner([version.path for version in versions])
+        return _shaped(read_table(sources, request, runner), origin, request)
 
 
 def source_changed(path: str, what: str) -> PcaError:
@@ -110,8 +145,14 @@ def source_changed(path: str, what: str) -> PcaError:
 
 
 def _shaped(table: Table, origin: Origin, request: Request) -> Table:
-    table = table if table.is_matrix else without_totals(table)
-    return transposed(table, request) if origin.transpose else table
+    drops_totals = not origin.read.keep_totals
+    if drops_totals and not table.is_matrix:
+        table = without_totals(table)
+    if origin.transpose:
+        table = transposed(table, request)
+        # A column of totals is a row now.
+        table = without_totals(table) if drops_totals else table
+    return table
 
 
 def _open_inline(origin: Origin) -> Sheet:
@@ -120,18 +161,3 @@ def _open_inline(origin: Origin) -> Sheet:
     if not len(origin.data):
         raise PcaError("too_few_rows", "data has no rows. Give a list of rows, each a list of numbers.")
     return sheet_in_memory(origin.data, {"format": "data"}, origin.column_names, labels)
-
-
-def _open_unchanged(file: Fingerprint, request: Request) -> Sheet:
-    _require_unchanged(file)
-    return open_file(Path(file.path), request)
-
-
-def _require_unchanged(file: Fingerprint) -> None:
-    if not fingerprint(Path(file.path)).same_content(file):
-        raise source_changed(file.path, "changed while it was being read")
-
-
-def _is_parquet(file: Fingerprint) -> bool:
-    with Path(file.path).open("rb") as stream:
-        return stream.read(4) == PARQUET

@@ -10,8 +10,13 @@ import polars as pl
 from pca_core.arrays import Array, Matrix
 from pca_core.runtime.supervision import memory_limit
 from pca_schemas.table import Reading
+from pca_server.tables.skipped import SkippedLine
 
 NO_COLUMNS = np.empty(0, np.intp)
+# Reading, parsing and interpreting run ahead of each other, and each holds a few copies of a batch.
+_BATCHES_IN_FLIGHT = 12
+# A number of four characters takes eight bytes.
+_PARSED_EXPANSION = 2
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Batch:
     strings: pl.Series | None = None
     string_columns: Array = field(default_factory=lambda: NO_COLUMNS)
     string_order: Literal["C", "F"] = "F"
+    # The lines among and around these rows that were not read as rows.
+    skipped: Sequence[SkippedLine] = ()
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,17 @@ class Sheet:
 def batch_bytes() -> int:
     """Parsing takes several times a batch's size, so batches shrink with the budget."""
     return int(np.clip(memory_limit() // 48, 2**16, 2**25))
+
+
+def reading_bytes(file_bytes: int) -> int:
+    """About what it takes to parse a file and keep its rows. Beyond half the budget they are not kept."""
+    parsing = _BATCHES_IN_FLIGHT * min(file_bytes, batch_bytes())
+    return parsing + min(_PARSED_EXPANSION * file_bytes, memory_limit() // 2)
+
+
+def text_bytes(cells: pl.Series) -> int:
+    """Polars keeps 16 bytes beside each string."""
+    return int(cells.estimated_size()) + 16 * len(cells)
 
 
 def batch_of_rows(rows: Sequence[Sequence[str]], width: int) -> Batch:

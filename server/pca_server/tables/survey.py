@@ -101,7 +101,8 @@ class Surveyor:
         self._bar = 1.0
 
     def add_chunk(self, chunk: Chunk) -> None:
-        n_rows, row_cells = len(chunk), max(stored_values(chunk.numbers).size / len(chunk), 1)
+        n_rows = len(chunk)
+        row_cells = max((stored_values(chunk.numbers).size + chunk.text_bytes / 8) / n_rows, 1)
         size = int(np.clip(min(_SAMPLE_CELLS, memory_limit() // 128) // row_cells, 50, _SAMPLE_ROWS))
         size = self._pending[0].sample_size if self._pending else size
         keys = np.random.default_rng([self._seed, self._n_rows]).random(n_rows)

@@ -14,12 +14,15 @@ from pca_core.runtime.rows import Block, HeldRows, Result, Rows, Shape, sample_p
 from pca_core.runtime.supervision import checkpoint
 from pca_core.runtime.threads import CORES, in_parallel
 from pca_server.tables.cells.names import NameIndex
+from pca_server.tables.sheet import batch_bytes, reading_bytes, text_bytes
 
 if TYPE_CHECKING:
     from pca_server.tables.cells.interpret import Tally
     from pca_server.tables.survey import Survey
 
 _PIECE_CELLS = 2**18
+# Less text than this is not worth copying in order to let go of it.
+_SHARED_TEXT_BYTES = 2**15
 
 Item = TypeVar("Item")
 Part = Callable[[], Iterator["Chunk"]]
@@ -38,15 +41,19 @@ class Chunk:
 
     @property
     def nbytes(self) -> int:
-        numbers = stored_values(self.numbers).nbytes * (1.5 if is_sparse(self.numbers) else 1)
-        return int(numbers + sum(cells.estimated_size() + 16 * len(cells) for cells in self.texts.values()))
+        return int(stored_values(self.numbers).nbytes * (1.5 if is_sparse(self.numbers) else 1)) + self.text_bytes
+
+    @property
+    def text_bytes(self) -> int:
+        return sum(map(text_bytes, self.texts.values()))
 
     def row_positions(self) -> Array:
         return Block(None, self.positions).row_positions()
 
     def take(self, rows: Array | slice) -> "Chunk":
         block = Block(self.numbers, self.positions).take(rows)
-        return Chunk(block.values, {column: cells[rows] for column, cells in self.texts.items()}, block.positions)
+        texts = {column: _take_text(cells, rows) for column, cells in self.texts.items()}
+        return Chunk(block.values, texts, block.positions)
 
     def at(self, positions: Array) -> "Chunk":
         """The rows with these positions in the table, which the chunk must hold."""
@@ -59,6 +66,14 @@ class Chunk:
     def block(self, slots: Array, weight_slot: int | None) -> Block:
         weights = None if weight_slot is None else np.ravel(dense(self.numbers[:, [weight_slot]])).astype(np.float64)
         return Block(take_columns(self.numbers, slots), self.positions, weights)
+
+
+def _take_text(cells: pl.Series, rows: Array | slice) -> pl.Series:
+    """In Polars a few picked strings keep all the others alive, until they are made anew."""
+    taken = cells[rows]
+    if isinstance(rows, slice) or cells.estimated_size() < _SHARED_TEXT_BYTES:
+        return taken
+    return taken + ""
 
 
 def join_chunks(chunks: Sequence[Chunk]) -> Chunk:
@@ -121,12 +136,17 @@ class Table:
         """The inverse of `numeric`."""
         return np.asarray(np.searchsorted(self.numeric, columns))
 
-    @property
+    @lazy
     def nbytes(self) -> int:
         """With room for the summaries that fits leave with its rows."""
         side = min(len(self.numeric), self.n_rows, 4000)
         chunks = [*(self.held or []), self.survey.sample]
         return sum(chunk.nbytes for chunk in chunks) + 16 * side**2 + 300 * len(self.names)
+
+    @property
+    def working_bytes(self) -> int:
+        """What a call that uses the table keeps in memory, whether or not the cache holds on to it too."""
+        return self.nbytes + (reading_bytes(batch_bytes()) if self.held is None else 0)
 
     def chunks(self) -> Iterator[Chunk]:
         for chunk in self.held or (chunk for part in self.parts for chunk in part()):

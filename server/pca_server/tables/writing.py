@@ -1,7 +1,6 @@
 """Tables of results, written block by block at full precision. Labels stay text."""
 
 import csv
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +11,10 @@ import polars as pl
 from pca_core.arrays import Array
 from pca_core.errors import PcaError
 from pca_core.runtime.supervision import checkpoint
-from pca_server.files.atomic import TEMPORARY_PREFIX
-from pca_server.tables.cells.names import unique_names
-from pca_server.tables.sheet import batch_bytes
+from pca_server.tables.cells.names import FORMULA_START, unique_names
+from pca_server.tables.sheet import batch_bytes, text_bytes
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767
-_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _PLAIN_NUMBER = r"^[-+]?\d*\.?\d+([eE][-+]?\d+)?$"
 
 
@@ -38,6 +35,7 @@ class Output:
 
 
 def write_table(output: Output, path: Path, suffix: str) -> None:
+    """Scratch files go beside `path`, which is in a folder of its own."""
     _WRITERS[suffix](output, path)
 
 
@@ -52,19 +50,23 @@ def _frames(output: Output) -> Iterator[pl.DataFrame]:
         columns = [pl.Series(name, column, nan_to_null=True) for name, column in zip(names, numbers.T, strict=True)]
         return pl.DataFrame([pl.concat([labels for labels, _ in waiting]).alias(label), *columns])
 
-    for block in output.blocks:
-        waiting.append(block)
-        if sum(values.nbytes for _, values in waiting) >= batch_bytes():
+    size = 0
+    for labels, values in output.blocks:
+        waiting.append((labels, values))
+        size += text_bytes(labels) + values.nbytes
+        if size >= batch_bytes():
             yield frame()
-            waiting = []
+            waiting, size = [], 0
     if waiting:
         yield frame()
 
 
 def _defused(texts: pl.Series) -> pl.Series:
     """A spreadsheet runs a CSV cell that starts like a formula. A leading apostrophe makes it text."""
-    risky = texts.str.contains(_FORMULA) & ~texts.str.contains(_PLAIN_NUMBER)
-    return ("'" + texts).zip_with(risky, texts).alias(texts.name) if risky.any() else texts
+    # Polars takes a name such as ^a.*$ for a pattern.
+    cells = texts.alias("")
+    risky = cells.str.contains(f"^{FORMULA_START}") & ~cells.str.contains(_PLAIN_NUMBER)
+    return ("'" + cells).zip_with(risky, cells).alias(texts.name) if risky.any() else texts
 
 
 def _write_delimited(output: Output, path: Path, separator: str) -> None:
@@ -79,17 +81,16 @@ def _write_delimited(output: Output, path: Path, separator: str) -> None:
 
 def _write_parquet(output: Output, path: Path) -> None:
     # Polars cannot append to Parquet, so the frames wait on disk and are streamed into one file.
-    with tempfile.TemporaryDirectory(prefix=TEMPORARY_PREFIX, dir=path.parent) as folder:
-        parts: list[Path] = []
-        for frame in _frames(output):
-            if frame.height == output.n_rows:
-                frame.write_parquet(path)
-                return
-            parts.append(Path(folder, f"{len(parts)}.arrow"))
-            frame.write_ipc(parts[-1])
-        pl.scan_ipc(parts, glob=False, hive_partitioning=False).sink_parquet(
-            path, row_group_size=max(batch_bytes() // (8 * len(output.names)), 1000)
-        )
+    parts: list[Path] = []
+    height = 0
+    for frame in _frames(output):
+        if frame.height == output.n_rows:
+            frame.write_parquet(path)
+            return
+        parts.append(path.with_name(f"{len(parts)}.arrow"))
+        frame.write_ipc(parts[-1])
+        height = max(height, frame.height)
+    pl.scan_ipc(parts, glob=False, hive_partitioning=False).sink_parquet(path, row_group_size=height)
 
 
 def _write_npy(output: Output, path: Path) -> None:
@@ -111,11 +112,8 @@ def _write_xlsx(output: Output, path: Path) -> None:
             f"A sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns, and this table is {output.n_rows:,} × "
             f"{len(output.names) + 1:,}. Use .csv or .parquet.",
         )
-    with (
-        tempfile.TemporaryDirectory(prefix=TEMPORARY_PREFIX, dir=path.parent) as folder,
-        path.open("wb") as file,
-    ):
-        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+    with path.open("wb") as file:
+        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True})
         sheet, row = book.add_worksheet(), 0
         try:
             for column, name in enumerate(output.header):

@@ -12,6 +12,7 @@ from pca_core.interpretation.variables import telling_order, variable_figures
 from pca_core.notices import Notice
 from pca_schemas.describe import DescribeArguments, DescribeResult
 from pca_server.analysis import Analysis, check_components
+from pca_server.outputs import find_destination
 from pca_server.reports.describe import Description, describe_result
 from pca_server.reports.row_survey import RowSurvey, survey_rows
 from pca_server.tables.roles import label_heading
@@ -31,7 +32,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
     check_components(model, asked)
     chosen = np.array(asked) - 1
     components = chosen[: _MOST_COMPONENTS if arguments.components else _DEFAULT_COMPONENTS]
-    destination = workspace.destination(arguments.output_path, arguments.overwrite, TABLE_SUFFIXES, [record.origin])
+    destination = find_destination(workspace, arguments.output_path, arguments.overwrite, TABLE_SUFFIXES)
     analysis = Analysis.of(record, workspace)
     if arguments.rows:
         analysis.require_rows("`rows`")

@@ -4,6 +4,7 @@ import errno
 import logging
 import os
 import re
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,8 +14,8 @@ from pydantic import ValidationError
 
 from pca_core.errors import PcaError
 from pca_core.phrases import clip
+from pca_core.runtime.blas import single_threaded_blas
 from pca_core.runtime.supervision import CancelledError, supervised
-from pca_core.runtime.threads import single_threaded_blas
 from pca_schemas.base import Result
 from pca_server.supervision import Call, current_call
 from pca_server.tables.cells.names import nearest
@@ -38,7 +39,12 @@ def run_tool(name: str, given: Mapping[str, Any], workspace: Workspace, call: Ca
             if name not in TOOLS:
                 raise PcaError("invalid_argument", f"There is no tool '{clip(name)}'.{nearest(name, list(TOOLS))}")
             tool = TOOLS[name]
-            result = tool.run(parse_arguments(tool.arguments, given), workspace)
+            try:
+                result = tool.run(parse_arguments(tool.arguments, given), workspace)
+            except (Exception, PanicException):
+                # A file that was caught half saved can fail in any way.
+                call.confirm_sources()
+                raise
             call.checkpoint("done", 1)
             return result
     except CancelledError:
@@ -55,7 +61,7 @@ def run_tool(name: str, given: Mapping[str, Any], workspace: Workspace, call: Ca
 def _explain(error: BaseException) -> str:
     # Polars reports a failed write as text, with the system's number in it.
     if not isinstance(error, PcaError) and (number := re.search(r"\(os error (\d+)\)", str(error))):
-        error = OSError(int(number[1]), os.strerror(int(number[1])))
+        error = _system_error(int(number[1]))
     if isinstance(error, MemoryError):
         error = PcaError(
             "too_large",
@@ -72,6 +78,12 @@ def _explain(error: BaseException) -> str:
         f"internal_error: a fault in pca-mcp ({type(error).__name__}). Nothing was stored. The server's log has the "
         "details."
     )
+
+
+def _system_error(number: int) -> OSError:
+    """On Windows the number is one of Windows' own, which OSError turns into an errno."""
+    code = OSError(0, "", None, number).errno if sys.platform == "win32" else number
+    return OSError(code, os.strerror(code or 0))
 
 
 def _from_system(error: OSError) -> PcaError:

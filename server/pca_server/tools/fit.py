@@ -24,6 +24,7 @@ from pca_server.tables.roles import assign_roles
 from pca_server.tables.selection import select_columns
 from pca_server.tables.suspects.cells import suspect_cells
 from pca_server.tables.suspects.columns import suspect_columns
+from pca_server.tables.suspects.rows import rows_left_out
 from pca_server.tools.tool import Tool
 from pca_server.workspace import Workspace
 
@@ -36,7 +37,7 @@ def run(arguments: FitArguments, workspace: Workspace) -> FitResult:
     selection = select_columns(
         table, roles, arguments.columns, arguments.exclude, arguments.label_column, arguments.weight_column
     )
-    notices: list[Notice] = []
+    notices = rows_left_out(table)
     if options.input_kind == "rows":
         notices += suspect_cells(table, selection.columns, origin.read.missing_values is not None)
         notices += (
@@ -60,8 +61,10 @@ def run(arguments: FitArguments, workspace: Workspace) -> FitResult:
     heading = _heading(model, origin, arguments.name, workspace)
     record = Record(heading, model, origin, table.has_names, label, weight, new_q_limits(model, rows))
     result = fit_result(heading.model_id, replace(analysis, model=model), roles)
+    call = current_call.get()
+    call.confirm_sources()
     workspace.store.save(record)
-    current_call.get().unless_delivered(lambda: workspace.store.delete([heading.model_id]))
+    call.unless_delivered(lambda: workspace.store.delete([heading.model_id]))
     return result
 
 

@@ -7,6 +7,7 @@ from pca_core.errors import PcaError
 from pca_core.phrases import clip
 from pca_schemas.plot import PlotArguments
 from pca_server.analysis import Analysis, check_components
+from pca_server.outputs import find_destination
 from pca_server.plots.figures import chart, reading, shows_rows
 from pca_server.plots.page import file_page, view_data
 from pca_server.plots.render import renderer, to_png, to_svg
@@ -30,9 +31,7 @@ def run(arguments: PlotArguments, workspace: Workspace) -> Picture:
         raise PcaError(
             "invalid_argument", f"A {kind} plot shows one plane. Give two components, or use kind='loadings'."
         )
-    destination = workspace.destination(
-        arguments.output_path, arguments.overwrite, (".png", ".svg", ".html"), [record.origin]
-    )
+    destination = find_destination(workspace, arguments.output_path, arguments.overwrite, (".png", ".svg", ".html"))
     analysis = partial(Analysis.of, record, workspace)
     scene = Scene(arguments.model_id, record.model, analysis, components, arguments.color_by, kind == "outliers")
     if arguments.color_by is not None and not shows_rows(scene, kind):

@@ -19,12 +19,14 @@ from pca_core.projection import Projection, needed_columns, project_new, require
 from pca_schemas.table import Reading
 from pca_schemas.transform import TransformArguments, TransformResult
 from pca_server.analysis import Analysis
+from pca_server.outputs import find_destination
 from pca_server.reports.transform import Piece, Transformed, transform_result
 from pca_server.store.record import Record
 from pca_server.tables.loading import Origin
 from pca_server.tables.roles import assign_roles, label_heading, row_names
 from pca_server.tables.selection import match_columns, score_columns
 from pca_server.tables.suspects.cells import suspect_cells
+from pca_server.tables.suspects.rows import rows_left_out
 from pca_server.tables.table import Chunk, Table
 from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
 from pca_server.tools.tool import Tool
@@ -56,8 +58,8 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
             "more.",
         )
     origin = _origin(arguments, record, workspace) if arguments.has_table else None
-    destination = workspace.destination(
-        arguments.output_path, arguments.overwrite, TABLE_SUFFIXES, [record.origin, *filter(None, [origin])]
+    destination = find_destination(
+        workspace, arguments.output_path, arguments.overwrite, TABLE_SUFFIXES, origin.path if origin else None
     )
     if mode == "inverse":
         source = _scores_in(arguments, model, origin, workspace)
@@ -115,11 +117,12 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
 
 
 def _origin(arguments: TransformArguments, record: Record, workspace: Workspace) -> Origin:
-    """What meant "missing" in the fitted table means it in a new one."""
-    origin, inherited = workspace.loader.locate(arguments), record.origin.read.missing_values
-    if origin.read.missing_values is not None or inherited is None or arguments.mode == "inverse":
+    """What was missing, or was a row, in the fitted table is so in a new one."""
+    origin = workspace.loader.locate(arguments)
+    if arguments.mode == "inverse":
         return origin
-    return replace(origin, read=Reading(**{**origin.read.model_dump(), "missing_values": inherited}))
+    inherited = record.origin.read.model_dump(include={"missing_values", "keep_totals", "keep_notes"})
+    return replace(origin, read=Reading(**{**inherited, **origin.read.model_dump(exclude_none=True)}))
 
 
 def _piece(rows: Projection, names: Callable[[], pl.Series], mode: str, incomplete: int = 0) -> Piece:
@@ -169,7 +172,7 @@ def _rows_in(
             incomplete,
         )
 
-    notices = suspect_cells(table, columns, origin.read.missing_values is not None)
+    notices = rows_left_out(table) + suspect_cells(table, columns, origin.read.missing_values is not None)
     return _Source(table, label, table.n_rows, count, table.map_pieces(work), notices)
 
 
@@ -194,7 +197,7 @@ def _scores_in(arguments: TransformArguments, model: Model, origin: Origin | Non
             int(np.count_nonzero(gaps_in_rows(block))),
         )
 
-    return _Source(table, roles.label, table.n_rows, len(slots), table.map_pieces(work))
+    return _Source(table, roles.label, table.n_rows, len(slots), table.map_pieces(work), rows_left_out(table))
 
 
 def _labelled(pieces: Iterator[Piece], gives_rows: bool) -> Iterator[tuple[pl.Series, Array]]:

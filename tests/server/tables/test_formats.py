@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import io, sparse
 
-from tests.clients import left_out, warning
+from tests.clients import Tools, left_out, warning
 from tests.tables import csv_text, planted, reference
 
 X = planted(30, 4, [3, 2]) * [1, 1e-12, 1e6, 1]
@@ -173,3 +173,16 @@ def test_a_plain_zip_says_to_unpack_it(tools, folder):
     with zipfile.ZipFile(folder / "t.zip", "w") as archive:
         archive.writestr("t.csv", "a,b\n1,2\n")
     assert "Unpack" in tools.refusal("unreadable_table", "fit", path="t.zip")
+
+
+@pytest.mark.parametrize("kind", ["parquet", "arrow", "arrow stream"])
+def test_columnar_files_are_read_where_pyarrow_has_no_wheel(tools, folder, monkeypatch, kind):
+    WRITERS[kind](folder / "table")
+    monkeypatch.setattr("pca_server.tables.formats.columnar._has_pyarrow", lambda: False)
+    assert_allclose(tools.fit(path="table", scale="standard")["explained_variance"], reference(X, "standard")[0])
+
+
+def test_an_arrow_record_batch_past_the_limit_is_refused(folder, monkeypatch):
+    pl.DataFrame(planted(80_000, 4, [3])).write_ipc(folder / "table")
+    monkeypatch.setattr("pca_server.limits.RECORD_BATCH_BYTES", 2**20)
+    assert "record batch of 2 MB" in Tools(folder, 2**20).refusal("too_large", "fit", path="table")

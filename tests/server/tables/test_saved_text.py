@@ -103,7 +103,7 @@ SAVED = {
 def test_reads_as_the_clean_file(tools, way):
     fit = tools.fit(path=tools.write("table.csv", SAVED[way]), scale="standard")
     assert (fit["columns"], fit["row_names"]) == (NAMES, LABELS)
-    assert "suspect_values" not in alarms(fit)
+    assert ("suspect_values" in alarms(fit)) == ("totals" in way)
     assert_allclose(tools.transform(model_id=fit["model_id"], mode="reconstruct")["reconstructed"], VALUES, atol=1e-9)
 
 

@@ -123,16 +123,17 @@ def test_no_source_is_ever_written_to(tools, folder, model):
         before = (folder / target).read_bytes()
         assert "source" in tools.refusal("file_exists", "transform", **model, output_path=target, overwrite=True)
         assert (folder / target).read_bytes() == before
-    assert "part" in tools.refusal("invalid_argument", "transform", **model, path="oth*.csv", output_path="other2.csv")
+    assert "part" in tools.refusal("file_exists", "transform", **model, path="oth*.csv", output_path="other2.csv")
 
 
 def test_a_failure_midway_leaves_the_old_file(tools, folder, model):
-    tools.write("out.csv", "precious")
+    tools.transform(**model, output_path="out.csv")
+    earlier = (folder / "out.csv").read_text()
     rows = np.tile(X, (400, 1))
     rows[-1, 0] = np.inf
     np.save(folder / "bad.npy", rows)
     tools.refusal("non_finite", "transform", **model, path="bad.npy", output_path="out.csv", overwrite=True)
-    assert (folder / "out.csv").read_text() == "precious"
+    assert (folder / "out.csv").read_text() == earlier
     assert len(list(folder.iterdir())) == 3
 
 

@@ -13,8 +13,10 @@ import polars as pl
 from pca_core.arrays import Array, is_sparse, ratio, stored_values, take_columns
 from pca_core.errors import PcaError
 from pca_core.phrases import clip
+from pca_server.tables.cells.names import FORMULA_START
 from pca_server.tables.cells.numbers import LOOKS_NUMERIC, Cell, parse_cells
 from pca_server.tables.sheet import Batch, Plan
+from pca_server.tables.skipped import Skipped
 from pca_server.tables.table import Chunk
 
 _MOST_STRAYS = 2000
@@ -39,6 +41,7 @@ class Tally:
     doubts: dict[int, str] = field(default_factory=dict)
     # Whole numbers from 100 up, which 1.234 beside them makes look like thousands.
     hundreds: set[int] = field(default_factory=set)
+    skipped: Skipped = field(default_factory=Skipped)
 
     @classmethod
     def empty(cls, width: int) -> "Tally":
@@ -61,6 +64,7 @@ class Tally:
         for column, signs in later.signs.items():
             own = self.signs.setdefault(column, {})
             own.update({sign: own.get(sign, 0) + count for sign, count in signs.items()})
+        self.skipped.extend(later.skipped)
         self.counts += later.counts
         self.marks += later.marks
         self.n_rows, self.blank_rows = self.n_rows + later.n_rows, self.blank_rows + later.blank_rows
@@ -70,10 +74,13 @@ class Tally:
 def interpret(batch: Batch, plan: Plan, hand_made: bool) -> tuple[Chunk, Tally]:
     """The chunk's rows are numbered from 0."""
     numeric, tally = np.flatnonzero(~plan.is_text), Tally.empty(len(plan.is_text))
+    tally.skipped.add(batch.skipped)
     strings = _Strings(batch)
     texts = {column: strings.column(column) for column in np.flatnonzero(plan.is_text | plan.keeps_text).tolist()}
     for column in np.flatnonzero(plan.is_text).tolist():
         cells = texts[column]
+        if hand_made and cells.str.starts_with("'").any():
+            texts[column] = cells.str.replace(f"^'({FORMULA_START})", "$1")
         found = int(cells.str.contains(LOOKS_NUMERIC).sum())
         tally.counts[column, [Cell.WORD, Cell.WHOLE]] = len(cells) - cells.null_count() - found, found
 

@@ -5,8 +5,12 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from pca_core.lazy import lazy
 from pca_core.phrases import clip
 
+# What a spreadsheet takes for a formula. In CSV, a leading apostrophe guards such text, and is no part of it.
+FORMULA_START = r"(?:\s*[=+\-@]|[\t\r])"
+_GUARDED = re.compile(f"'{FORMULA_START}")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 _UNNAMED = re.compile(
@@ -28,6 +32,7 @@ _CLASS_WORDS = frozenset(
 
 
 def tidy(name: str) -> str:
+    name = name[1:] if _GUARDED.match(name) else name
     name = name[1:-1] if len(name) > 2 and name[0] == name[-1] == "'" else name
     return " ".join((name if name.isascii() else unicodedata.normalize("NFC", name).translate(_INVISIBLE)).split())
 
@@ -60,17 +65,18 @@ class NameIndex:
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
         self._exact = {name: place for place, name in enumerate(names)}
-        self._lenient: dict[str, int | None] | None = None
 
     def find(self, name: str) -> int | None:
-        if name in self._exact:
-            return self._exact[name]
-        if self._lenient is None:
-            self._lenient = {}
-            for place, own in enumerate(self._names):
-                for key in {name_key(own), name_key(clip(own))}:
-                    self._lenient[key] = None if key in self._lenient else place
-        return self._lenient.get(name_key(name))
+        return self._exact[name] if name in self._exact else self._lenient.get(name_key(name))
+
+    @lazy
+    def _lenient(self) -> dict[str, int | None]:
+        """None for a key that several names share."""
+        places: dict[str, int | None] = {}
+        for place, own in enumerate(self._names):
+            for key in {name_key(own), name_key(clip(own))}:
+                places[key] = None if key in places else place
+        return places
 
 
 def nearest(name: str, names: Sequence[str]) -> str:

@@ -1,7 +1,6 @@
-"""Parquet and Arrow, whose columns come typed. A column of equal-length lists is a matrix."""
+"""Tables whose columns come typed. A column of equal-length lists is a matrix."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import polars as pl
@@ -11,63 +10,94 @@ from pca_core.errors import PcaError
 from pca_core.phrases import clip
 from pca_core.runtime.supervision import checkpoint, claim, memory_limit
 from pca_server import limits
-from pca_server.tables.sheet import Batch, Plan, Sheet, batch_bytes
+from pca_server.tables.sheet import Batch, Plan, Sheet, text_bytes
 
-_HEAD_CELLS = 40_000
+# Opens a table afresh, and gives its rows at most so many at a time.
+Frames = Callable[[int], Iterator[pl.DataFrame]]
 
-
-def open_parquet(path: Path) -> Sheet:
-    return sheet_of_frame(pl.scan_parquet(path, glob=False, hive_partitioning=False), "parquet")
-
-
-def open_arrow(path: Path, streamed: bool) -> Sheet:
-    if not streamed:
-        return sheet_of_frame(pl.scan_ipc(path, glob=False, hive_partitioning=False), "arrow")
-    claim(3 * path.stat().st_size, "Reading this Arrow stream", "Save it as Parquet, which is read in pieces")
-    return sheet_of_frame(pl.read_ipc_stream(path).lazy(), "arrow")
+_HEAD_ROWS, _HEAD_CELLS = 200, 40_000
+# Typed numbers need no parsing, so a batch can be larger than one of text. Each slice of a Parquet
+# file decodes its first page again, so it should be.
+_BATCH_SHARE, _LARGEST_BATCH_BYTES = 1 / 16, 2**27
+_TEXT_COPIES = 4
+# Text may be far longer further down than in the head. A batch of cells this long must still fit.
+_LONG_CELL_BYTES = 2**13
 
 
-def sheet_of_frame(frame: pl.LazyFrame, format_name: str) -> Sheet:
-    schema = frame.collect_schema()
-    limits.check_columns(len(schema))
-    while structs := [name for name, dtype in schema.items() if isinstance(dtype, pl.Struct)]:
-        frame = frame.unnest(pl.selectors.by_name(structs), separator=".")
-        schema = frame.collect_schema()
+def slices_of(frame: pl.LazyFrame) -> Frames:
+    dtypes = frame.collect_schema().dtypes()
+    limits.check_columns(len(dtypes))
     n_rows = int(frame.select(pl.len()).collect().item())
-    if (
-        len(schema) > n_rows
-        and 32 * n_rows * len(schema) < memory_limit()
-        and not any(map(_is_vector, schema.values()))
-    ):
+    cells = n_rows * len(dtypes)
+    if len(dtypes) > n_rows and 32 * cells < memory_limit() and not any(dtype.is_nested() for dtype in dtypes):
         # Each read of a wide file pays for every column, so it is read once.
-        claim(16 * n_rows * len(schema), "Reading the table")
+        claim(16 * cells, "Reading the table")
         frame = frame.collect().lazy()
+
+    def frames(height: int) -> Iterator[pl.DataFrame]:
+        for start in range(0, max(n_rows, 1), height):
+            checkpoint("reading", start / max(n_rows, 1))
+            yield frame.slice(start, height).collect()
+
+    return frames
+
+
+def sheet_of_frames(frames: Frames, format_name: str) -> Sheet:
     # One row shows how long the lists are, before many such rows are unpacked.
-    if vectors := [name for name, dtype in schema.items() if _is_vector(dtype)]:
-        limits.check_columns(sum(map(_list_length, frame.head(1).collect()[vectors].get_columns())))
-    head = frame.head(max(min(200, _HEAD_CELLS // max(len(schema), 1)), 3)).collect()
-    lengths = {name: _list_length(head[name]) for name, dtype in schema.items() if _is_vector(dtype)}
-    width = len(schema) + sum(length - 1 for length in lengths.values())
-    limits.check_columns(width)
+    width = len(_header(_first_rows(frames, 1)))
     if not width:
         raise PcaError("unreadable_table", "The file has no columns. Check the export that made it.")
-    header = [
-        part
-        for name in schema
-        for part in ([f"{name}_{i + 1}" for i in range(lengths[name])] if name in lengths else [name])
-    ]
+    head = _first_rows(frames, max(min(_HEAD_ROWS, _HEAD_CELLS // width), 3))
+    header, lengths = _header(head), _list_lengths(head)
+    first = batch_of_frame(head, lengths)
 
     def batches(plan: Plan) -> Iterator[Batch]:
-        height = max(batch_bytes() // (2 * width), 16)
-        for start in range(0, n_rows, height):
-            checkpoint("reading", start / n_rows)
-            yield batch_of_frame(frame.slice(start, height).collect(), lengths, plan.keeps_text)
+        for frame in frames(_batch_height(first, len(header))):
+            yield batch_of_frame(_flattened(frame), lengths, plan.keeps_text)
 
-    return Sheet(header, width, batch_of_frame(head, lengths), batches, {"format": format_name})
+    return Sheet(header, len(header), first, batches, {"format": format_name})
+
+
+def _first_rows(frames: Frames, count: int) -> pl.DataFrame:
+    return _flattened(next(frames(count), pl.DataFrame()))
+
+
+def _batch_height(head: Batch, width: int) -> int:
+    size = min(int(_BATCH_SHARE * memory_limit()), _LARGEST_BATCH_BYTES)
+    if head.strings is None:
+        return max(size // (8 * width), 16)
+    row_bytes = 8 * width + _TEXT_COPIES * text_bytes(head.strings) // max(head.n_rows, 1)
+    return max(min(size // row_bytes, memory_limit() // _LONG_CELL_BYTES), 16)
+
+
+def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """The fields of a struct become columns: a.b."""
+    if not any(isinstance(dtype, pl.Struct) for dtype in frame.dtypes):
+        return frame
+    columns = []
+    for column in frame.get_columns():
+        fields = column.struct.unnest().get_columns() if isinstance(column.dtype, pl.Struct) else []
+        columns += [field.alias(f"{column.name}.{field.name}") for field in fields] or [column]
+    return frame if [column.name for column in columns] == frame.columns else _flattened(pl.DataFrame(columns))
+
+
+def _list_lengths(frame: pl.DataFrame) -> dict[int, int]:
+    """By the column's place in the frame."""
+    vectors = [place for place, dtype in enumerate(frame.dtypes) if _is_vector(dtype)]
+    return {place: _list_length(frame.to_series(place).alias("")) for place in vectors}
+
+
+def _header(frame: pl.DataFrame) -> list[str]:
+    lengths = _list_lengths(frame)
+    limits.check_columns(frame.width + sum(lengths.values()) - len(lengths))
+    header = []
+    for place, name in enumerate(frame.columns):
+        header += [f"{name}_{entry + 1}" for entry in range(lengths[place])] if place in lengths else [name]
+    return header
 
 
 def batch_of_frame(
-    frame: pl.DataFrame, lengths: dict[str, int] | None = None, keeps_text: Array | None = None
+    frame: pl.DataFrame, lengths: dict[int, int] | None = None, keeps_text: Array | None = None
 ) -> Batch:
     dtypes = frame.dtypes
     if (kinds := set(map(type, dtypes)) - {pl.String}) <= {pl.Float64} or kinds == {pl.Float32}:
@@ -77,15 +107,17 @@ def batch_of_frame(
     strings: list[pl.Series] = []
     string_columns: list[int] = []
     place, single = 0, False
-    for column in frame.get_columns():
-        dtype, width = column.dtype, (lengths or {}).get(column.name, 1)
-        if lengths and column.name in lengths:
-            numbers.append(_matrix(column, width))
+    for index, named in enumerate(frame.get_columns()):
+        # Polars takes a name such as ^a.*$ for a pattern.
+        column, dtype, length = named.alias(""), named.dtype, (lengths or {}).get(index)
+        width = length or 1
+        if length:
+            numbers.append(_matrix(column, length, named.name))
         elif dtype.is_numeric():
             numbers.append(
                 (column if dtype in (pl.Float32, pl.Float64) else column.cast(pl.Float64)).to_numpy()[:, None]
             )
-        if is_number := bool(lengths and column.name in lengths) or dtype.is_numeric():
+        if is_number := bool(length) or dtype.is_numeric():
             number_columns += range(place, place + width)
             single |= numbers[-1].dtype == np.float32
         # A 64-bit key does not survive as a float.
@@ -105,8 +137,8 @@ def batch_of_frame(
 def _batch_of_plain_frame(frame: pl.DataFrame, is_string: Array) -> Batch:
     """Floats and strings need no look at each column, which a wide frame would pay dearly for."""
     numeric, spelled = np.flatnonzero(~is_string), np.flatnonzero(is_string)
-    texts = [frame.to_series(place) for place in spelled.tolist()]
-    numbers = frame.drop(pl.selectors.string()) if texts else frame
+    texts = [frame.to_series(place).alias("") for place in spelled.tolist()]
+    numbers = frame[:, numeric.tolist()] if texts else frame
     return Batch(
         frame.height,
         numbers.to_numpy() if len(numeric) else None,
@@ -142,10 +174,10 @@ def _list_length(column: pl.Series) -> int:
     return max(len(known[0]), 1) if len(known) else 1
 
 
-def _matrix(column: pl.Series, width: int) -> Array:
+def _matrix(column: pl.Series, width: int, name: str) -> Array:
     if isinstance(column.dtype, pl.List):
         if len(odd := (lengths := column.list.len()).filter(lengths != width)):
-            raise unequal_lists(column.name, width, odd[0])
+            raise unequal_lists(name, width, odd[0])
         column = column.list.to_array(width)
     assert isinstance(column.dtype, pl.Array)
     floats = pl.Float32 if column.dtype.inner in (pl.Float32, pl.Float16) else pl.Float64

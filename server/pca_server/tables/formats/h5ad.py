@@ -1,6 +1,5 @@
 """AnnData's .h5ad: the matrix X, named by `var`, with the text columns of `obs` beside it."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,17 +9,18 @@ from pca_core.arrays import Matrix
 from pca_core.errors import PcaError
 from pca_core.runtime.supervision import claim
 from pca_server import limits
+from pca_server.files.versions import Version
 from pca_server.tables.formats.matrices import Labels, sheet_in_memory, sheet_of_matrix
 from pca_server.tables.sheet import Sheet
 
 
-def open_h5ad(path: Path) -> Sheet:
+def open_h5ad(version: Version) -> Sheet:
     try:
         import h5py
     except ImportError:
         raise PcaError("unreadable_table", "Reading .h5ad needs the h5ad extra. Install pca-mcp with [h5ad].") from None
 
-    with h5py.File(path) as file:
+    with version.open() as stream, h5py.File(stream) as file:
         _refuse_other_files(file)
         if not {"X", "obs", "var"} <= file.keys():
             raise PcaError(
@@ -46,7 +46,7 @@ def open_h5ad(path: Path) -> Sheet:
             return sheet_in_memory(_compressed(x, 0, shape[1], shape[0]).T.tocsr(), facts, header, labels)
 
     def read_rows(start: int, stop: int) -> Matrix:
-        with h5py.File(path) as file:
+        with version.open() as stream, h5py.File(stream) as file:
             return file["X"][start:stop] if is_dense else _compressed(file["X"], start, stop, shape[1])
 
     return sheet_of_matrix(shape, read_rows, row_bytes, facts, header, labels)

@@ -1,9 +1,9 @@
 """Bare matrices, and NumPy's files: .npy, and .npz, dense or SciPy sparse."""
 
+import io
 import math
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -15,7 +15,8 @@ from pca_core.inputs import as_matrix
 from pca_core.phrases import clip, quoted
 from pca_core.runtime.supervision import checkpoint, claim, memory_limit
 from pca_server import limits
-from pca_server.tables.formats.frames import sheet_of_frame
+from pca_server.files.versions import Version
+from pca_server.tables.formats.frames import sheet_of_frames, slices_of
 from pca_server.tables.sheet import Batch, Plan, Request, Sheet, batch_bytes
 
 Labels = dict[str, pl.Series]
@@ -28,6 +29,7 @@ def sheet_of_matrix(
     facts: dict[str, Any],
     header: Sequence[str] | None = None,
     labels: Labels | None = None,
+    by_column: bool = False,
 ) -> Sheet:
     """Text columns in `labels` come after the matrix's own. The first of them names the rows."""
     (n_rows, width), labels = shape, labels or {}
@@ -38,7 +40,9 @@ def sheet_of_matrix(
 
     def batches(plan: Plan) -> Iterator[Batch]:
         whole = n_rows * row_bytes < memory_limit() / 4
-        height = max(n_rows if whole else int(batch_bytes() / max(row_bytes, 1)), 1)
+        # A batch of a matrix stored by columns touches the whole file, so there should be few.
+        size = memory_limit() / 8 if by_column else batch_bytes()
+        height = max(n_rows if whole else int(size / max(row_bytes, 1)), 1)
         claim(height * row_bytes, "Reading the matrix")
         for start in range(0, n_rows, height):
             checkpoint("reading", start / n_rows)
@@ -69,28 +73,48 @@ def sheet_in_memory(
     return sheet_of_matrix(matrix.shape, read_rows, 8 * matrix.size / max(matrix.shape[0], 1), facts, header, labels)
 
 
-def open_npy(path: Path) -> Sheet:
-    with path.open("rb") as file:
-        shape, by_column, dtype = _array_header(file)
-        start = file.tell()
-    if path.stat().st_size < start + math.prod(shape) * dtype.itemsize:
+def open_npy(file: Version) -> Sheet:
+    with file.open() as stream:
+        shape, by_column, dtype = _array_header(stream)
+        start = stream.tell()
+    if file.size < start + math.prod(shape) * dtype.itemsize:
         raise PcaError("unreadable_table", f"The .npy file is cut short of its {shape} array. Save it again.")
     if dtype.names:
-        claim(4 * path.stat().st_size, "Reading this array")
-        return _open_array(np.load(path), "npy")
+        claim(4 * file.size, "Reading this array")
+        return _open_array(np.load(io.BytesIO(file.read_bytes())), "npy")
     _check_array(shape, dtype)
+    n_rows, width = shape
 
     def read_rows(first: int, stop: int) -> Array:
-        if by_column:
-            return np.array(np.load(path, mmap_mode="r")[first:stop])
-        offset = start + first * shape[1] * dtype.itemsize
-        return np.fromfile(path, dtype, (stop - first) * shape[1], offset=offset).reshape(-1, shape[1])
+        rows = np.empty((stop - first, width), dtype, order="F" if by_column else "C")
+        if not by_column:
+            runs = [(first * width, rows.ravel())]
+        elif len(rows) == n_rows:
+            runs = [(0, rows.ravel("F"))]
+        else:
+            runs = [(column * n_rows + first, rows[:, column]) for column in range(width)]
+        with file.open() as stream:
+            for cell, run in runs:
+                stream.seek(start + cell * dtype.itemsize)
+                stream.readinto(run.view(np.uint8).data)
+        return rows
 
-    return sheet_of_matrix(shape, read_rows, shape[1] * (4 if dtype == np.float32 else 8), {"format": "npy"})
+    return sheet_of_matrix(
+        shape, read_rows, width * (4 if dtype == np.float32 else 8), {"format": "npy"}, by_column=by_column
+    )
 
 
-def open_npz(path: Path, request: Request) -> Sheet:
-    with zipfile.ZipFile(path) as archive:
+def open_npz(file: Version, request: Request) -> Sheet:
+    with file.open() as stream:
+        return _open_arrays(stream, request)
+
+
+def _open_arrays(stream: IO[bytes], request: Request) -> Sheet:
+    def rewound() -> IO[bytes]:
+        stream.seek(0)
+        return stream
+
+    with zipfile.ZipFile(stream) as archive:
         shapes = {}
         for member in archive.namelist():
             with archive.open(member) as file:
@@ -101,9 +125,9 @@ def open_npz(path: Path, request: Request) -> Sheet:
         from scipy import sparse
 
         claim(2 * sum(sizes.values()), "Reading this sparse matrix")
-        with np.load(path) as arrays:
+        with np.load(rewound()) as arrays:
             check_sparse_shape(*map(int, arrays["shape"]))
-        return open_sparse(sparse.load_npz(path), {"format": "npz"})
+        return open_sparse(sparse.load_npz(rewound()), {"format": "npz"})
     tables = [
         name for name, (shape, dtype) in shapes.items() if (len(shape) == 2 and dtype.kind in "fiub") or dtype.names
     ]
@@ -116,7 +140,7 @@ def open_npz(path: Path, request: Request) -> Sheet:
     if not shapes[name][1].names:
         _check_array(*shapes[name])
     claim(2 * sizes[name], f"Unpacking array '{clip(name)}'", "Save it as .npy, which is read in pieces")
-    with np.load(path) as arrays:
+    with np.load(rewound()) as arrays:
         return _open_array(arrays[name], "npz", name)
 
 
@@ -135,7 +159,7 @@ def check_sparse_shape(n_rows: int, width: int) -> None:
 
 def _open_array(array: Array, format_name: str, name: str | None = None) -> Sheet:
     if array.dtype.names:
-        return sheet_of_frame(pl.from_numpy(array.ravel()).lazy(), format_name)
+        return sheet_of_frames(slices_of(pl.from_numpy(array.ravel()).lazy()), format_name)
     _check_array(array.shape, array.dtype)
     return sheet_in_memory(array, {"format": format_name, "sheet": name})
 

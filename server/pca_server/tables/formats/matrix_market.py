@@ -1,20 +1,17 @@
 """Matrix Market. SciPy's reader is not used: on a damaged file it aborts the whole process."""
 
-from collections.abc import Callable
-from typing import IO
-
 import numpy as np
 
 from pca_core.errors import PcaError
 from pca_core.runtime.supervision import claim
 from pca_server.tables.formats.matrices import check_sparse_shape, open_sparse, sheet_in_memory
-from pca_server.tables.formats.text_stream import text_pieces
+from pca_server.tables.formats.text_stream import OpenStream, text_pieces
 from pca_server.tables.sheet import Sheet, batch_bytes
 
 _MIRROR = {b"general": 0, b"symmetric": 1, b"skew-symmetric": -1}
 
 
-def open_matrix_market(open_stream: Callable[[], IO[bytes]]) -> Sheet:
+def open_matrix_market(open_stream: OpenStream) -> Sheet:
     from scipy import sparse
 
     with open_stream() as stream:

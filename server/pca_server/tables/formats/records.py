@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Iterator
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from pca_core.phrases import clip, quoted
 from pca_core.runtime.supervision import claim
 from pca_server import limits
 from pca_server.tables.formats.frames import unequal_lists
-from pca_server.tables.formats.text_stream import JSON_EXPANSION, text_pieces
+from pca_server.tables.formats.text_stream import JSON_EXPANSION, OpenStream, text_pieces
 from pca_server.tables.sheet import Batch, Plan, Request, Sheet, batch_bytes
 
 # A code fence from a chat, or a line of comment.
@@ -23,7 +23,7 @@ _HEAD_RECORDS = 100
 _NUMBER_TYPES = {int, float, type(None)}
 
 
-def open_json(open_stream: Callable[[], IO[bytes]], request: Request) -> Sheet:
+def open_json(open_stream: OpenStream, request: Request) -> Sheet:
     facts: dict[str, Any] = {"format": "jsonl"}
 
     def pieces() -> Iterator[bytes]:

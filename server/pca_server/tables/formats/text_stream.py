@@ -2,13 +2,16 @@
 
 import codecs
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import IO, Any
 
 from pca_core.errors import PcaError
 from pca_core.phrases import byte_size, clip
 from pca_core.runtime.supervision import checkpoint, claim
 from pca_server import limits
+
+OpenStream = Callable[[], AbstractContextManager[IO[bytes]]]
 
 # Left to choose among all encodings, the detector mistakes short Western text for others.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]

@@ -2,8 +2,9 @@
 
 import re
 import zipfile
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -12,10 +13,12 @@ from pca_core.errors import PcaError
 from pca_core.phrases import byte_size, clip, quoted
 from pca_core.runtime.supervision import checkpoint, claim, memory_limit
 from pca_server import limits
+from pca_server.files.versions import Version
 from pca_server.tables.cells.names import NameIndex
 from pca_server.tables.layout.footer import TAIL_ROWS, count_footer
 from pca_server.tables.layout.header import HEAD_ROWS, find_layout
-from pca_server.tables.sheet import Batch, Request, Sheet, batch_of_rows
+from pca_server.tables.layout.notes import above_the_data, skipped_lines
+from pca_server.tables.sheet import Batch, Plan, Request, Sheet, batch_of_rows
 
 # The reader holds a sheet as a dense grid, and it is loaded both as text and as numbers.
 _BYTES_A_CELL = 100
@@ -27,14 +30,15 @@ _REPEATS = re.compile(
 )
 
 
-def open_workbook(path: Path, request: Request) -> Sheet:
+def open_workbook(file: Version, request: Request) -> Sheet:
     import fastexcel
 
-    if zipfile.is_zipfile(path):
-        _check_unpacked_size(path)
-    claim(4 * path.stat().st_size, "Reading this workbook", _REMEDY)
+    with file.open() as stream:
+        if zipfile.is_zipfile(stream):
+            _check_unpacked_size(stream)
+    claim(4 * file.size, "Reading this workbook", _REMEDY)
     # From bytes, the reader goes by the content and not by the extension.
-    book = fastexcel.read_excel(path.read_bytes())
+    book = fastexcel.read_excel(file.read_bytes())
     name, loaded = _choose_sheet(book, request)
     numbers = loaded if loaded is not None else _load(book, name, "float").to_polars()
     texts = _load(book, name, "string").to_polars()
@@ -72,17 +76,19 @@ def open_workbook(path: Path, request: Request) -> Sheet:
             return batch_of_rows([], texts.width)
         return Batch(height, values[:height], columns, pl.concat(body.head(height).get_columns()), columns)
 
-    facts = {
-        "format": "workbook",
-        "sheet": name,
-        **layout.facts,
-        "footer_lines": sum(any(row) for row in tail[len(tail) - footer :]) or None,
-    }
+    def batches(_: Plan) -> Iterator[Batch]:
+        kept, skipped = above_the_data(head, layout, request)
+        skipped += skipped_lines("notes below the table", tail[len(tail) - footer :], layout)
+        if kept:
+            yield batch_of_rows(kept, texts.width)
+        yield replace(batch(body.height), skipped=skipped)
+
+    facts = {"format": "workbook", "sheet": name, **layout.facts}
     return Sheet(
         layout.header,
         texts.width,
         batch(min(len(head), body.height)),
-        lambda _: iter([batch(body.height)]),
+        batches,
         facts,
         True,
     )
@@ -123,8 +129,8 @@ def _choose_sheet(book: Any, request: Request) -> tuple[str, pl.DataFrame | None
     return likely[0], tables.get(likely[0], (0, None))[1]
 
 
-def _check_unpacked_size(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
+def _check_unpacked_size(stream: IO[bytes]) -> None:
+    with zipfile.ZipFile(stream) as archive:
         size = sum(member.file_size for member in archive.infolist())
         if size > limits.UNPACKED_WORKBOOK_BYTES:
             raise PcaError(

@@ -33,7 +33,7 @@ def count_footer(tail: Sequence[Row], layout: Layout, request: Request) -> int:
     full = np.flatnonzero(numbers > len(numeric) / 2)
 
     def is_note(row: int) -> bool:
-        if numbers[row] > min(1, len(numeric) - 1):
+        if numbers[row] > (0 if request.read.keep_notes else min(1, len(numeric) - 1)):
             return False
         set_apart = bool(len(above := full[full < row]) and blank[above[-1] : row].any())
         short = len(tail[row]) < layout.width

@@ -26,8 +26,8 @@ class Layout:
     # Both count rows from 0. The header's is the row that gave the names.
     header_row: int | None
     first_data_row: int
-    # Rows with something in them, above the header or the data.
-    title_rows: int
+    # The first row of the header, or without one of the data. Titles lie above it.
+    top_row: int
     # Among the first columns, those that hold numbers.
     numeric: Array
     # R writes no name over its row names.
@@ -35,7 +35,7 @@ class Layout:
 
     @property
     def facts(self) -> dict[str, int]:
-        return {"header_row": 0 if self.header_row is None else self.header_row + 1, "title_lines": self.title_rows}
+        return {"header_row": 0 if self.header_row is None else self.header_row + 1}
 
 
 def find_layout(rows: Sequence[Row], request: Request) -> Layout:
@@ -58,15 +58,14 @@ def find_layout(rows: Sequence[Row], request: Request) -> Layout:
         headers, start = _search(grid)
     else:
         headers, start = [preamble], preamble + 1
-    titles = sum(bool(_filled_length(row)) for row in rows[: headers[0] if headers else start])
     if not headers:
-        return Layout(None, max(width, _filled_length(rows[start])), None, start, titles, grid.numeric)
+        return Layout(None, max(width, _filled_length(rows[start])), None, start, start, grid.numeric)
 
     header_row, names = _join_header(rows, headers, grid.numeric, width)
     has_row_names = len(names) == width - 1 and any(len(row) == width and row[-1].strip() for row in rows[start:])
     names = ["", *names] if has_row_names else names
     width = max(width, _filled_length(names))
-    return Layout((names + [""] * width)[:width], width, header_row, start, titles, grid.numeric, has_row_names)
+    return Layout((names + [""] * width)[:width], width, header_row, start, headers[0], grid.numeric, has_row_names)
 
 
 def _filled_length(row: Row) -> int:
@@ -98,6 +97,16 @@ def _search(grid: Grid) -> tuple[list[int], int]:
     # Of the lines of comment, only one with a field for each column can name them.
     comment = np.array([bool(row) and row[0].startswith("#") for row in grid.rows])
     naming &= ~comment | (lengths == width) | (lengths == width + 1)
+    # Under a full row of names, a row with some numbers is data, however many of its cells are words such as "<0.1".
+    for row in np.flatnonzero(naming & (numbers > 0) & ~comment).tolist():
+        above = np.flatnonzero(naming[:row])
+        if (
+            len(above)
+            and not numbers[above[-1]]
+            and _names_most_columns(grid, above[-1])
+            and lengths[above[-1]] >= width - 1
+        ):
+            naming[row] = False
     solid = (
         ~(comment & (lengths != width))
         & (numbers > words)

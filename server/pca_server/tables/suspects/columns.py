@@ -9,10 +9,10 @@ from pca_core.notices import Notice
 from pca_core.phrases import clip, listing, quoted
 from pca_server.tables.cells.names import names_a_class, names_a_key, names_a_period, names_a_result
 from pca_server.tables.cells.numbers import Cell
-from pca_server.tables.reshaping import TOTAL_LABEL
 from pca_server.tables.roles import FEWEST_INDEX_ROWS, Roles
 from pca_server.tables.suspects.notice import JUDGED_COLUMNS, suspect
 from pca_server.tables.table import Table
+from pca_server.tables.totals import TOTAL_LABEL
 
 _WITH_UNIT = r"^[-+−]?\d[\d.,]*\s?[^\d\s.,:_-][^\s]{0,6}$"
 
