@@ -56,8 +56,8 @@ def draw_cities():
         fit = run_tool(
             "pca_fit", {"path": "examples/cities.csv", "scale": "standard"}, workspace, Call(workspace.budget)
         )
-        plot = {"model_id": fit.model_id, "kind": "biplot", "output_path": "docs/cities.png", "overwrite": True}
-        run_tool("pca_plot", plot, workspace, Call(workspace.budget))
+        plot = run_tool("pca_plot", {"model_id": fit.model_id, "kind": "biplot"}, workspace, Call(workspace.budget))
+    (DOCS / "cities.png").write_bytes(plot.png)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,23 @@
 """Input past a limit is refused before it is allocated."""
 
 import gzip
+import re
+import subprocess
+import sys
 import time
 import tracemalloc
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import openpyxl
+import polars as pl
 import pytest
 from scipy import sparse
 
-from tests.clients import Tools
+from pca_server.tables import loading
+from tests.clients import Tools, server_command
+from tests.tables import csv_text, planted
 
 
 def long_line(path):
@@ -74,3 +81,37 @@ def test_refused_quickly_and_in_little_memory(folder, kind):
     assert peak < 256 * 2**20
     # This thread's own processor time, which a busy machine does not stretch.
     assert time.thread_time() - started < 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_long_text_in_parquet_is_streamed_near_the_budget(folder):
+    def peak_of_a_fit(n_rows):
+        text = pl.format("{} " + "lorem ipsum " * 340, pl.int_range(n_rows))
+        pl.DataFrame(planted(n_rows, 4, [3])).with_columns(text=text).write_parquet(folder / "t.parquet")
+        arguments = server_command(folder, "--memory", "32MB", "call", "pca_fit", '{"path": "t.parquet"}')[3:]
+        script = f"import pca_server.cli; pca_server.cli.main({arguments}); print(open('/proc/self/status').read())"
+        printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+        assert f'"n_rows": {n_rows}' in printed
+        return int(re.search(r"VmHWM:\s*(\d+)", printed)[1]) * 1024
+
+    # The text alone is 330 MB.
+    assert peak_of_a_fit(80_000) - peak_of_a_fit(100) < 150 * 2**20
+
+
+def test_simultaneous_fits_parse_only_as_many_files_as_the_budget_holds(folder, monkeypatch):
+    tools, read_table, parsing, most = Tools(folder, 8 * 2**20), loading.read_table, [], []
+    table = csv_text(np.round(planted(20_000, 10, [3]), 5), "abcdefghij")
+
+    def counted(*arguments):
+        parsing.append(1)
+        most.append(len(parsing))
+        try:
+            return read_table(*arguments)
+        finally:
+            parsing.pop()
+
+    monkeypatch.setattr(loading, "read_table", counted)
+    paths = [tools.write(f"{number}.csv", table) for number in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        assert [fit["n_rows"] for fit in pool.map(lambda path: tools.fit(path=path), paths)] == [20_000] * 8
+    assert max(most) <= 2
