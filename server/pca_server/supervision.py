@@ -8,6 +8,7 @@ from contextvars import ContextVar
 
 from pca_core.runtime.supervision import CancelledError, Supervisor
 
+WAITING_FOR_TABLE = "waiting for the table"
 _WAIT_SECONDS = 0.05
 # A claim below this share of the budget never waits, so a small call is answered at once.
 _SMALL_SHARE = 1 / 64
@@ -74,7 +75,8 @@ class Call(Supervisor):
 
     @property
     def is_blocked(self) -> bool:
-        return self.stage[0].startswith("waiting")
+        """Behind another call that is parsing the same table."""
+        return self.stage[0] == WAITING_FOR_TABLE
 
     def checkpoint(self, stage: str, fraction: float | None) -> None:
         if self.cancelled.is_set():

@@ -114,4 +114,4 @@ def test_simultaneous_fits_parse_only_as_many_files_as_the_budget_holds(folder, 
     paths = [tools.write(f"{number}.csv", table) for number in range(8)]
     with ThreadPoolExecutor(8) as pool:
         assert [fit["n_rows"] for fit in pool.map(lambda path: tools.fit(path=path), paths)] == [20_000] * 8
-    assert max(most) <= 2
+    assert max(most) == 1

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 
 from pca_core.runtime.supervision import checkpoint
+from pca_server.supervision import WAITING_FOR_TABLE
 from pca_server.tables.table import Table
 
 _MOST_TABLES = 8
@@ -23,7 +24,8 @@ class TableCache:
             # Two calls for one file share one parse.
             while key in self._loading:
                 self._changed.wait(0.1)
-                checkpoint("waiting for the table")
+                checkpoint(WAITING_FOR_TABLE)
+            checkpoint("reading")
             if (entry := self._entries.pop(key, None)) and entry[0] == version:
                 self._entries[key] = entry
                 return entry[1]
