@@ -5,58 +5,59 @@ from collections.abc import Sequence
 import numpy as np
 
 from pca_core.arrays import Array, ratio
-from pca_core.checks.fit_notices import with_notices
+from pca_core.decomposition import Decomposition
 from pca_core.errors import PcaError
-from pca_core.model import Model
-from pca_core.options import DEFAULT_COMPONENTS, Options
 from pca_core.phrases import clip
-from pca_core.preparation.centred import column_divisors
-from pca_core.preparation.missing import Cleaning, refuse_infinite
-from pca_core.preparation.pipeline import Pipeline
 from pca_core.runtime.rows import Block
+from pca_core.solvers.centred import column_divisors
 from pca_core.solvers.solution import Demand, SolverReport
 from pca_core.solvers.symmetric import graded_eigenpairs
+from pca_core.steps.census import refuse_infinite
+from pca_core.steps.chain import Chain
+from pca_core.steps.coding import CodedColumns
+from pca_core.steps.selection import KeepVaryingColumns
 from pca_core.tolerances import axis_signs, product_rounding
 
 # In correlation units: what printing a valid matrix to six digits can do to it.
 _PRINTING_ERROR = 1e-6
+# Sums of larger variances would leave 64-bit floats.
+_LARGEST_VARIANCE = 1e290
 
 
-def fit_covariance(given: Array, options: Options, names: Sequence[str], weighted: bool) -> Model:
-    if weighted or options.preprocess != "none" or options.top_variable or options.solver == "iterative":
-        raise PcaError(
-            "invalid_argument",
-            "Weights, preprocess, top_variable and solver='iterative' need rows. With input_kind='covariance', "
-            "leave them out.",
-        )
+def decompose_covariance(
+    given: Array, names: Sequence[str], sd_power: float, sample_size: int, ddof: int, demand: Demand, spare: int = 0
+) -> tuple[Decomposition, int]:
+    """With `spare` axes beyond those demanded; and how many were demanded. A sample size of 0 is unknown."""
     covariance = checked_covariance(given, names)
-    side, sd = len(covariance), np.sqrt(covariance.diagonal())
-    fitted = np.arange(side) if options.scale == "none" else np.flatnonzero(sd)
-    divisors = column_divisors(sd[fitted], options.scale)
-    matrix = covariance[np.ix_(fitted, fitted)] / divisors / divisors[:, None]
-    if not 1e-290 < matrix.max() < 1e290:
+    side, sd, chain = len(covariance), np.sqrt(covariance.diagonal()), Chain(names)
+    if sd_power and not sd.all():
+        chain = chain.then(KeepVaryingColumns(np.flatnonzero(sd), np.zeros(side), sd))
+    kept = chain.sources
+    divisors = column_divisors(sd[kept], sd_power)
+    matrix = covariance[np.ix_(kept, kept)] / divisors / divisors[:, None]
+    if not 1 / _LARGEST_VARIANCE < matrix.max() < _LARGEST_VARIANCE:
         raise PcaError("out_of_range", "The variances are too near the limits of 64-bit floats. Change the units.")
     values, axes = graded_eigenpairs(matrix)
     errors = product_rounding(side) * (np.abs(axes) @ np.sqrt(matrix.diagonal())) ** 2
     real = values > errors
     values, axes, errors = values[real], axes[real], errors[real]
     trace = max(float(matrix.trace()), float(values.sum()))
-    count = Demand(options.n_components or DEFAULT_COMPONENTS, options.variance_target).count_among(values, trace)
-    axes = axes[: count + 1]
-    with_next = Model(
-        options=options,
-        pipeline=Pipeline(Cleaning(np.arange(side), side, options.sample_size or 0), "none", names),
-        fitted=fitted,
-        mean=np.zeros(side),
-        sd=sd,
+    count = demand.count_among(values, trace)
+    axes = axes[: count + spare]
+    decomposition = Decomposition(
+        chain=chain,
+        columns=CodedColumns(chain.names, kept, np.zeros(len(kept)), divisors, sd[kept], sd_power),
         axes=axes * axis_signs(axes)[:, None],
         spectrum=values,
         total_variance=trace,
-        effective_rows=options.sample_size,
         rank=len(values),
         solver=SolverReport("svd", True, 0, float((errors / values)[:count].max())),
+        has_rows=False,
+        n_rows=sample_size,
+        effective_rows=sample_size or None,
+        ddof=ddof,
     )
-    return with_notices(with_next, count, None, [])
+    return decomposition, count
 
 
 def checked_covariance(given: Array, names: Sequence[str]) -> Array:

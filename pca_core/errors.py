@@ -32,3 +32,11 @@ class PcaError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.code}: {self.message}"
+
+
+class OverBudgetError(PcaError):
+    """Work that a larger memory budget would allow. Whoever set the budget knows how to raise it."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("too_large", message)
+        self.args = (message,)

@@ -13,6 +13,7 @@ InputKind = Literal["rows", "covariance"]
 Solver = Literal["auto", "svd", "iterative"]
 
 DEFAULT_COMPONENTS = 5
+_SD_POWERS = {"none": 0.0, "pareto": 0.5, "standard": 1.0}
 _CHOICES = {
     "scale": get_args(Scale),
     "ddof": (0, 1),
@@ -54,6 +55,11 @@ class Options:
             raise PcaError("invalid_argument", "Give n_components or variance_target, not both.")
         if self.sample_size is not None and self.input_kind == "rows":
             raise PcaError("invalid_argument", "sample_size goes with input_kind='covariance'. For rows, leave it out.")
+
+    @property
+    def sd_power(self) -> float:
+        """Each column is divided by this power of its standard deviation."""
+        return _SD_POWERS[self.scale]
 
     @property
     def count_is_default(self) -> bool:

@@ -59,6 +59,10 @@ def warning(result, code):
     return next((notice for notice in result["warnings"] if notice["code"] == code), None)
 
 
+def statuses(result):
+    return [axis["status"] for axis in result["verdict"]]
+
+
 def alarms(result):
     return {notice["code"] for notice in result["warnings"] if notice["severity"] == "warning"}
 

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 
+from pca_core.runtime.blas import single_threaded_blas
 from tests.clients import Tools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -17,6 +18,13 @@ def folder(tmp_path):
 @pytest.fixture
 def tools(folder):
     return Tools(folder)
+
+
+@pytest.fixture
+def quiet_blas():
+    """For thousands of small products, which threads only slow down."""
+    with single_threaded_blas():
+        yield
 
 
 @pytest.fixture

@@ -73,3 +73,22 @@ def awkward_table():
     """Names of rows, columns and groups that a page or a chart could mistake for its own syntax."""
     labels = [f"<b>{AWKWARD_NAMES[i % 5]} {i},{AWKWARD_NAMES[i % 3]}" for i in range(24)]
     return csv_text(planted(24, 5, [9, 4, 2]), AWKWARD_NAMES, labels, "row,<i>group.[x]")
+
+
+def with_correlations(loadings, n=200):
+    """Columns of unit variance whose PC1 has exactly these correlations with them.
+
+    What is left must be uncorrelated with PC1 and fill each column's variance, so its diagonal is solved for.
+    """
+    loadings = np.asarray(loadings)
+    away = np.eye(len(loadings)) - np.outer(loadings, loadings) / (loadings @ loadings)
+    rest = away @ np.diag(np.linalg.solve(away**2, 1 - loadings**2)) @ away
+    values, vectors = np.linalg.eigh(np.outer(loadings, loadings) + rest)
+    white = with_spectrum(n, len(loadings), np.ones(len(loadings)))[0]
+    return white @ (vectors * np.sqrt(values)).T
+
+
+def real_table(load):
+    """One of scikit-learn's data sets, with its classes in words."""
+    data = load()
+    return csv_text(data.data, data.feature_names, data.target_names[data.target].tolist(), "kind")

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pca_core.arrays import Array
-from pca_core.model import Model
+from pca_core.decomposition import Decomposition
 
 _FEWEST_COLUMNS = 20
+# The correlation of neighbouring weights in a curve.
+_SMOOTH = 0.85
 _NUMBERED = re.compile(r"(\D{0,20}?)(-?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)(\D{0,20}(?:-1)?)", re.IGNORECASE)
 
 
@@ -45,13 +47,14 @@ class Ordering:
         ]
 
 
-def column_ordering(model: Model) -> Ordering | None:
+def column_ordering(model: Decomposition) -> Ordering | None:
     """Names must count steadily. With a prefix (x1, gene2) the first axis must also run smoothly along them."""
-    names = model.fitted_names
+    names = model.columns.names
     if len(names) < _FEWEST_COLUMNS or not (first := _NUMBERED.fullmatch(names[0])):
         return None
     axis = model.axes[0] - model.axes[0].mean()
-    if first[1] and axis[1:] @ axis[:-1] < 0.85 * (axis @ axis):
+    is_smooth = axis[1:] @ axis[:-1] >= _SMOOTH * (axis @ axis)
+    if first[1] and not is_smooth:
         return None
     matches = [_NUMBERED.fullmatch(name) for name in names]
     if not all(match and (match[1], match[3]) == (first[1], first[3]) for match in matches):
@@ -62,4 +65,4 @@ def column_ordering(model: Model) -> Ordering | None:
         return None
     # 0, 1, 2, … is how pandas names columns that have no order.
     counting = coordinates[0] in (0, 1) and (steps == 1).all()
-    return None if counting and axis[1:] @ axis[:-1] < 0.85 * (axis @ axis) else Ordering(names, coordinates)
+    return None if counting and not is_smooth else Ordering(names, coordinates)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pca_core.arrays import Array, ratio
-from pca_core.model import Model
+from pca_core.decomposition import Decomposition
 from pca_core.runtime.supervision import checkpoint
 from pca_core.tolerances import axis_signs
 
@@ -24,7 +24,7 @@ class Rotation:
     converged: bool
 
 
-def varimax(model: Model, components: Array) -> Rotation:
+def varimax(model: Decomposition, components: Array) -> Rotation:
     """`components` are numbered from 0."""
     loadings = model.loadings[components].T
     matrix, converged = varimax_matrix(loadings / np.sqrt(model.total_variance))

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pca_core.arrays import Array, Matrix, is_sparse, stack_rows, stored_values, take_columns
-from pca_core.runtime.supervision import checkpoint, claim
+from pca_core.runtime.supervision import checkpoint, claim, memory_limit
 from pca_core.runtime.threads import CORES, even_ranges, in_parallel
 
 Result = TypeVar("Result")
@@ -133,14 +133,15 @@ class Rows(ABC):
         claim(16 * self.shape.stored_cells, "Holding the table in memory")
         return join_blocks(list(self.blocks(16 * self.shape.block_height)))
 
-    def map(self, step: Callable[[Block], Block], **changes: Any) -> "Rows":
-        """These rows with `step` applied to each block as it passes. `changes` amend the shape."""
-        return _MappedRows(self, step, replace(self.shape, **changes))
+    def map(self, step: Callable[[Block], Block], shape: Shape) -> "Rows":
+        """These rows with `step` applied to each block as it passes, which gives them `shape`."""
+        return _MappedRows(self, step, shape)
 
     def select(self, columns: Array) -> "Rows":
         if len(columns) == self.shape.n_columns and (np.diff(columns) == 1).all():
             return self
-        return self.map(lambda b: replace(b, values=take_columns(b.values, columns)), n_columns=len(columns))
+        shape = replace(self.shape, n_columns=len(columns))
+        return self.map(lambda block: replace(block, values=take_columns(block.values, columns)), shape)
 
     def remember(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """Keep a summary with the rows, so that a refit of the same source skips its pass."""
@@ -229,6 +230,13 @@ class _MappedRows(Rows):
     def _inner_height(self, height: int) -> int:
         """A step's temporaries are as large as the wider and denser of the two tables."""
         return max(1, min(height, 64 * min(self._inner.shape.block_height, self.shape.block_height)))
+
+
+def held(rows: Rows) -> Rows:
+    """Rows that many passes will read, with their steps applied once where memory allows."""
+    if isinstance(rows, HeldRows) or rows.shape.streamed or 16 * rows.shape.stored_cells > memory_limit():
+        return rows
+    return HeldRows([rows.whole()])
 
 
 def rows_of(matrix: Matrix, weights: Array | None = None) -> HeldRows:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from pca_core.errors import PcaError
+from pca_core.errors import OverBudgetError
 from pca_core.phrases import byte_size
 
 
@@ -48,10 +48,8 @@ def memory_limit() -> int:
 def claim(size: float, purpose: str, remedy: str = "Use fewer columns or rows") -> None:
     """Refuse work that cannot fit, before it allocates."""
     if size > memory_limit():
-        raise PcaError(
-            "too_large",
-            f"{purpose} needs about {byte_size(size)}, and the memory budget is {byte_size(memory_limit())}. "
-            f"{remedy}, or start the server with a larger --memory.",
+        raise OverBudgetError(
+            f"{purpose} needs about {byte_size(size)}, and the memory budget is {byte_size(memory_limit())}. {remedy}."
         )
     reserve(size)
 

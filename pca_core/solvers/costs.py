@@ -1,9 +1,9 @@
 """Estimated seconds for each route. Only their ratios matter, and they never affect accuracy."""
 
-from pca_core.preparation.moments import DENSE_PRODUCT_DENSITY
 from pca_core.runtime.rows import Shape
 from pca_core.runtime.supervision import memory_limit
 from pca_core.runtime.threads import CORES
+from pca_core.solvers.moments import DENSE_PRODUCT_DENSITY
 
 # Measured on one core: seconds for a multiplication or addition, or for one cell.
 _BLAS_FLOP = 1 / 50e9

@@ -8,9 +8,9 @@ rounding error is relative to its own size.
 import numpy as np
 
 from pca_core.arrays import EPSILON, Array, ratio
-from pca_core.preparation.moments import accumulate
 from pca_core.runtime.rows import HeldRows
 from pca_core.solvers.krylov import Stop, leading_by_krylov
+from pca_core.solvers.moments import accumulate
 from pca_core.solvers.short_side import ShortSide
 from pca_core.solvers.solution import Demand, Solution, SolverReport
 from pca_core.solvers.symmetric import all_eigenpairs, graded_eigenpairs, leading_eigenpairs

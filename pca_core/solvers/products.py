@@ -9,11 +9,11 @@ import numpy as np
 
 from pca_core.arrays import Array
 from pca_core.lazy import lazy
-from pca_core.preparation.centred import Centred, Standardiser
-from pca_core.preparation.moments import Origin
 from pca_core.runtime.rows import Block
 from pca_core.runtime.supervision import checkpoint
 from pca_core.runtime.threads import in_parallel
+from pca_core.solvers.centred import Centred, Standardiser
+from pca_core.solvers.moments import Origin
 
 Result = TypeVar("Result")
 

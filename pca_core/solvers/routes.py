@@ -7,13 +7,13 @@ import numpy as np
 
 from pca_core.arrays import Array
 from pca_core.options import Solver
-from pca_core.preparation.centred import Centred
-from pca_core.preparation.moments import product_bytes
 from pca_core.runtime.rows import Shape
 from pca_core.runtime.supervision import memory_limit
 from pca_core.solvers import costs
+from pca_core.solvers.centred import Centred
 from pca_core.solvers.gram import solve_by_gram
 from pca_core.solvers.iterative import solve_by_iteration
+from pca_core.solvers.moments import product_bytes
 from pca_core.solvers.short_side import ShortSide
 from pca_core.solvers.solution import Demand, Solution
 from pca_core.solvers.svd import solve_by_svd

@@ -10,11 +10,11 @@ import numpy as np
 
 from pca_core.arrays import Array, Matrix, column_factors, dense, is_sparse, with_values
 from pca_core.lazy import lazy
-from pca_core.preparation.centred import Centred
-from pca_core.preparation.moments import accumulate, product_bytes
 from pca_core.runtime.rows import CACHE_CELLS, Block
 from pca_core.runtime.supervision import checkpoint, claim
 from pca_core.runtime.threads import CORES, even_ranges, in_parallel
+from pca_core.solvers.centred import Centred
+from pca_core.solvers.moments import accumulate, product_bytes
 from pca_core.solvers.products import Products
 
 Result = TypeVar("Result")

@@ -33,6 +33,10 @@ ModelId = Annotated[str, Field(description="From pca_fit or pca_models.")]
 Overwrite = Annotated[bool, Field(description="Replace a file that these tools wrote. Default false.")]
 
 
+# Some hosts keep only the start of an older result.
+_LEADING = ("model_id", "summary", "warnings", "verdict", "input")
+
+
 class Arguments(BaseModel):
     """A guessed argument that was ignored would give a wrong analysis, so unknown ones are refused."""
 
@@ -52,7 +56,8 @@ class Result(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     def as_json(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_defaults=True)
+        fields = self.model_dump(mode="json", exclude_defaults=True)
+        return {**{name: fields[name] for name in _LEADING if name in fields}, **fields}
 
 
 class Notice(Result):
@@ -61,7 +66,20 @@ class Notice(Result):
     message: str
     components: list[int] | None = None
     columns: list[str] | None = None
-    fix: dict[str, Any] | None = Field(None, description="Arguments to try.")
+    fix: dict[str, Any] | None = Field(None, description="Merge into this call's arguments to remove the cause.")
+
+
+class AxisVerdict(Result):
+    component: int
+    status: Literal["clear", "loose", "together", "unstable", "unjudged"] = Field(
+        description="Would another sample give this axis? clear: nearly. loose: in its broad sense. together: only "
+        "as one with its group. unstable: perhaps not at all."
+    )
+    angle: Statistic | None = Field(description="Its typical turn in another sample, in degrees. Null if unjudged.")
+    group: list[int] | None = None
+
+
+Verdict = Annotated[list[AxisVerdict], Field(description="For each kept component up to the tenth.")]
 
 
 class Answer(Result):

@@ -15,6 +15,7 @@ from pca_schemas.base import (
     Result,
     Statistic,
     Variance,
+    Verdict,
 )
 
 
@@ -71,7 +72,9 @@ class Category(Result):
     level: str
     count: int
     centroid: list[Statistic]
-    v_test: list[Statistic] = Field(description="Beyond 2 either way, the level stands apart from the rest.")
+    v_test: list[Statistic] = Field(
+        description="How many standard errors the level lies from the centre. Of many, some pass 2 by chance."
+    )
     eta2: list[Statistic] = Field(
         description="The share of each component's variance between all of the column's levels."
     )
@@ -91,6 +94,7 @@ class Correlations(Result):
 class RotatedVariable(Result):
     name: str
     loading: list[Statistic]
+    communality: Statistic = Field(description="The share of its variance that the rotated axes hold.")
 
 
 class Rotation(Result):
@@ -98,10 +102,13 @@ class Rotation(Result):
     variance: list[Variance]
     variance_ratio: list[Fraction] = Field(description="Fractions of the total variance.")
     sentences: list[str]
-    loadings: list[RotatedVariable]
+    loadings: list[RotatedVariable] = Field(description="For every variable, up to 60.")
+    supplementary: list[Supplementary]
+    categories: list[Category]
 
 
 class DescribeResult(Answer):
+    verdict: Verdict
     components: list[int]
     axes: list[Axis]
     variables: list[Variable]

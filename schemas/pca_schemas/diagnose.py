@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from pca_schemas.base import Arguments, Count, Fraction, ModelId, Offset, Result, Statistic, Variance
+from pca_schemas.base import Arguments, Count, Fraction, ModelId, Offset, Result, Statistic, Variance, Verdict
 from pca_schemas.transform import Outlier
 from pca_schemas.variance import VarianceAnswer
 
@@ -46,16 +46,16 @@ class Gap(Result):
     angle: Statistic | None = Field(
         None, description="Davis-Kahan: degrees by which one standard error mixes this pair alone."
     )
-    tied: bool
+    tied: bool = Field(description="The gap test cannot separate the pair.")
 
 
 class Gaps(Section):
     gaps: list[Gap]
-    groups: list[list[int]] = Field(description="Tied components among the recommended ones, to be read only together.")
+    groups: list[list[int]] = Field(description="The verdict's groups, to be read only together.")
 
 
 class Retention(Section):
-    recommended: int
+    recommended: int = Field(description="How many summarise the table. Advice on size, not on what can be read.")
     reason: str
     rules: dict[str, int]
 
@@ -106,6 +106,7 @@ class Adequacy(Result):
 
 
 class DiagnoseResult(VarianceAnswer):
+    verdict: Verdict
     numerics: Numerics | None = None
     spectrum: Spectrum | None = None
     gaps: Gaps | None = None

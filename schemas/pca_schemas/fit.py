@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from pca_schemas.base import Count, Fraction, Number, Offset, Result, Statistic
+from pca_schemas.base import Count, Fraction, Number, Offset, Result, Statistic, Verdict
 from pca_schemas.table import InputReport, TableArguments
 from pca_schemas.variance import VarianceAnswer, check_running_totals
 
@@ -29,8 +29,8 @@ class FitArguments(TableArguments):
     weight_column: str | None = Field(None, description="Sampling weights.")
     missing: Literal["auto", "drop", "impute", "error"] = Field(
         "auto",
-        description="Default auto: leaves out columns over half empty, then drops incomplete rows if at most 10%, else "
-        "imputes.",
+        description="Default auto: leaves out columns and rows over half empty; drops incomplete rows if at most "
+        "10%, else imputes.",
     )
     preprocess: Literal["none", "log", "log1p", "clr", "snv", "l2"] = Field(
         "none",
@@ -67,6 +67,7 @@ class SolverReport(Result):
 
 
 class FitResult(VarianceAnswer):
+    verdict: Verdict
     n_rows: int = Field(description="As fitted. For a covariance matrix, its sample_size or 0.")
     n_columns: int
     n_components: int

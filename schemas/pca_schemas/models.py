@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from pca_schemas.base import Arguments, Count, Fraction, Notice, Offset, Result, Statistic, Variance
+from pca_schemas.base import Arguments, AxisVerdict, Count, Fraction, Notice, Offset, Result, Statistic, Variance
 
 
 class ModelsArguments(Arguments):
@@ -29,6 +29,7 @@ class ModelResource(StoredModel):
     total_variance: Variance
     explained_variance_ratio: list[Fraction]
     warnings: list[Notice]
+    verdict: list[AxisVerdict] | None = None
     columns: list[str] | None = None
     components: list[list[Statistic]] | None = None
 

@@ -49,8 +49,8 @@ class TransformResult(VarianceAnswer):
     reconstructed: list[list[FiniteFloat | None]] | None = None
     t2: list[Statistic | None] | None = Field(None, description="Hotelling's distance within the components.")
     q: list[Statistic | None] | None = Field(None, description="Squared distance from the components.")
-    t2_limit: Statistic | None = Field(None, description="95%, for new rows.")
-    q_limit: Statistic | None = Field(None, description="95%, for new rows.")
+    t2_limit: Statistic | None = Field(None, description="95%, for new rows or, with no table, for the fitted ones.")
+    q_limit: Statistic | None = Field(None, description="Likewise.")
     n_outliers: int | None = None
     expected_by_chance: Statistic | None = None
     outliers: list[Outlier] | None = Field(None, description="Worst first, over all rows.")

@@ -8,25 +8,23 @@ import numpy as np
 import polars as pl
 
 from pca_core.arrays import Array
-from pca_core.checks.gaps import structure_count
-from pca_core.diagnosis.evidence import Evidence
-from pca_core.diagnosis.retention import retention
+from pca_core.decomposing import given_row_count, is_fitted_table
+from pca_core.decomposition import Decomposition
 from pca_core.errors import PcaError
-from pca_core.fitting import deepen
+from pca_core.inference.verdict import Verdict, judge_axes, unjudged
 from pca_core.interpretation.bands import Ordering, column_ordering
 from pca_core.lazy import lazy
 from pca_core.model import Model
 from pca_core.projection import Projection, project_fitted
 from pca_core.runtime.rows import Result, Rows
+from pca_server import VERSION
 from pca_server.store.record import Record
+from pca_server.tables.chunk import Chunk
 from pca_server.tables.loading import source_changed
 from pca_server.tables.roles import Roles, assign_roles, row_names
 from pca_server.tables.selection import Selection
-from pca_server.tables.table import Chunk, Table
+from pca_server.tables.table import Table
 from pca_server.workspace import Workspace
-
-# Up to this many cells, the full retention tests take a fraction of a second.
-_QUICKLY_TESTED_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -49,17 +47,35 @@ class Analysis:
     model: Model
     table: Table
     selection: Selection
+    known_roles: Roles | None = None
 
     @classmethod
     def of(cls, record: Record, workspace: Workspace) -> "Analysis":
-        table, model = workspace.loader.reload(record.origin), record.model
-        names = [*model.pipeline.column_names, record.label_column, record.weight_column]
+        """The file is the same, but a release that reads it differently must not mix the two readings."""
+
+        def read_differently(how: str) -> PcaError:
+            cause = f"is unchanged, but this pca-mcp reads it otherwise than {record.made_by} did ({how})"
+            return source_changed(record.origin.description, cause)
+
+        model, same_reader = record.model, record.made_by == VERSION
+        try:
+            table = workspace.loader.reload(record.origin)
+        except PcaError as error:
+            if same_reader or error.code not in ("ambiguous_table", "unreadable_table", "column_mismatch"):
+                raise
+            raise read_differently(f"it is now refused: {error.message}") from None
+        names = [*model.chain.given_names, record.label_column, record.weight_column]
         *columns, label, weight = places = [None if name is None else table.index.find(name) for name in names]
-        cleaning = model.pipeline.cleaning
-        same_rows = not model.has_rows or table.n_rows == cleaning.n_rows + cleaning.left_out_rows
-        if places.count(None) != names.count(None) or not same_rows or table.is_text[np.array(columns)].any():
-            raise source_changed(record.origin.description, "no longer reads as it did when the model was fitted")
-        return cls(model, table, Selection(np.array(columns, np.intp), label, weight))
+        numeric = columns if weight is None else [*columns, weight]
+        if places.count(None) != names.count(None) or table.is_text[np.array(numeric)].any():
+            raise read_differently("it has other columns")
+        if table.n_rows != given_row_count(model):
+            raise read_differently(f"{table.n_rows:,} rows for {given_row_count(model):,}")
+        analysis = cls(model, table, Selection(np.array(columns, np.intp), label, weight))
+        key = "is fitted", record.heading.model_id
+        if not (same_reader or analysis.rows.remember(key, lambda: is_fitted_table(model, analysis.rows))):
+            raise read_differently("it has other values")
+        return analysis
 
     @lazy
     def rows(self) -> Rows:
@@ -67,29 +83,11 @@ class Analysis:
 
     @lazy
     def roles(self) -> Roles:
-        return assign_roles(self.table)
+        return self.known_roles or assign_roles(self.table)
 
     @lazy
     def ordering(self) -> Ordering | None:
         return column_ordering(self.model)
-
-    @lazy
-    def evidence(self) -> Evidence:
-        return Evidence(self.model, self.rows)
-
-    @lazy
-    def real_components(self) -> int | None:
-        """How many are more than chance: as pca_diagnose finds where that is quick, else by a rougher test."""
-        model = self.model
-        if not model.n_rows:
-            return None
-        if model.n_rows * len(model.fitted) <= _QUICKLY_TESTED_CELLS:
-            return retention(self.evidence).recommended
-        return structure_count(model, len(model.spectrum), strict=False)
-
-    def with_components(self, count: int) -> Model:
-        enough = self.model.n_components >= min(count, self.model.rank or count)
-        return self.model if enough else deepen(self.model, self.rows, count)
 
     def require_rows(self, what: str) -> None:
         if not self.model.has_rows:
@@ -106,14 +104,14 @@ class Analysis:
             return [str(position + 1) for position in positions]
         return self.names_in(self.table.take(np.asarray(positions))).to_list()
 
-    def project(self, chunk: Chunk, model: Model, n_components: int | None = None) -> Projected:
+    def project(self, chunk: Chunk, model: Decomposition, n_components: int | None = None) -> Projected:
         """The fitted ones among these rows."""
         weight = self.selection.weight
         block = chunk.block(self._slots, None if weight is None else int(self.table.slots(weight)))
         return Projected(project_fitted(model, block, n_components), chunk)
 
     def map_fitted(
-        self, work: Callable[[Projected], Result], model: Model | None = None, n_components: int | None = None
+        self, work: Callable[[Projected], Result], model: Decomposition | None = None, n_components: int | None = None
     ) -> Iterator[Result]:
         """`work` on every fitted row, in blocks and in order."""
 
@@ -126,6 +124,23 @@ class Analysis:
     @lazy
     def _slots(self) -> Array:
         return self.table.slots(self.selection.columns)
+
+
+def verdict_of(record: Record, workspace: Workspace) -> Verdict:
+    """A model from format 1 gets its verdict from its rows, the first time that they can be had."""
+    if record.verdict is not None:
+        return record.verdict
+    if any(warning.code == "not_converged" for warning in record.warnings):
+        return unjudged(record.model, "not converged")
+    try:
+        analysis = Analysis.of(record, workspace)
+    except PcaError as error:
+        if error.code not in ("source_changed", "path_not_allowed"):
+            raise
+        return unjudged(record.model, "no rows")
+    verdict = judge_axes(record.model, analysis.rows)
+    workspace.store.add_verdict(record.heading.model_id, verdict)
+    return verdict
 
 
 def check_components(model: Model, components: Sequence[int]) -> None:

@@ -78,7 +78,9 @@ def _manage_models(options: argparse.Namespace, store_folder: Path) -> int:
     store = Store(store_folder, None)
     headings, unreadable = store.headings()
     if options.command == "models":
-        print(json.dumps({"models": [vars(heading) for heading in headings], "unreadable": unreadable}, indent=1))
+        print(
+            json.dumps({"models": [heading.model_dump() for heading in headings], "unreadable": unreadable}, indent=1)
+        )
         return 0
     model_ids = [*(heading.model_id for heading in headings), *unreadable] if options.all else options.model_ids
     try:

@@ -101,5 +101,5 @@ def test_imputing_noise_invents_no_structure(shape):
 def test_fills_outside_the_observed_range_are_reported():
     x = np.outer(np.arange(30), [1, 2, 3, 4]) + planted(30, 4, [], noise=0.01)
     x[-4:, 0] = np.nan
-    message = next(notice.message for notice in fit(x).warnings if notice.code == "missing_values")
-    assert "4 of them fell outside" in message
+    imputed = next(finding for finding in fit(x).warnings if finding.code == "missing_values")
+    assert (imputed.count, imputed.outside_observed_range, imputed.columns_outside) == (4, 4, ("x1",))

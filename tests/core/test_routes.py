@@ -131,7 +131,7 @@ def test_a_stopped_iteration_says_so_and_auto_falls_back():
 def test_an_iteration_that_meets_noise_is_left_within_a_few_steps(monkeypatch):
     steps, iterate = [], routes.solve_by_iteration
     monkeypatch.setattr(routes, "solve_by_iteration", lambda *given: steps.append(found := iterate(*given)) or found)
-    monkeypatch.setattr("pca_core.fitting.choose_route", lambda *_: routes.Route("iterative", 500, True, True))
+    monkeypatch.setattr("pca_core.decomposing.choose_route", lambda *_: routes.Route("iterative", 500, True, True))
     noise = planted(900, 400, [])
     assert_exact(fit(noise, 5), *reference(noise)[:2])
     assert (steps[0].report.converged, steps[0].report.iterations < 8) == (False, True)

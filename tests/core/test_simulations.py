@@ -1,20 +1,22 @@
-"""Seeded simulations of the warnings, the retention verdict and the control limits."""
+"""Seeded simulations of the warnings, the retention advice, the bootstrap and the control limits."""
 
 import numpy as np
 import pytest
 from scipy.linalg import hadamard
 
 from pca_core import fit
-from pca_core.checks.influence import influential_rows
-from pca_core.diagnosis.evidence import Evidence
-from pca_core.diagnosis.limits import new_q_limits, t2_limit
-from pca_core.diagnosis.retention import retention
-from pca_core.diagnosis.stability import stability
+from pca_core.inference.evidence import Evidence
+from pca_core.inference.influence import influential_rows
+from pca_core.inference.limits import new_q_limits, t2_limit
+from pca_core.inference.retention import retention
+from pca_core.inference.stability import stability
+from pca_core.inference.witnesses import find_witnesses
 from pca_core.interpretation.rotation import varimax_matrix
-from pca_core.projection import project_new
-from pca_core.runtime.blas import single_threaded_blas
+from pca_core.new_rows import project_new
 from pca_core.runtime.rows import Block, rows_of
-from tests.tables import codes, planted, with_spectrum
+from tests.tables import codes, planted, reference, with_spectrum
+
+pytestmark = pytest.mark.usefixtures("quiet_blas")
 
 TAILS = {
     "normal": lambda rng, shape: rng.standard_normal(shape),
@@ -24,10 +26,9 @@ TAILS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _quiet_blas():
-    with single_threaded_blas():
-        yield
+def influential(x, **options):
+    model, rows = fit(x, **options), rows_of(x)
+    return influential_rows(model, rows, find_witnesses(model, rows))
 
 
 def flagged(tails, n, variances, k, trials):
@@ -54,16 +55,17 @@ def test_clean_structure_raises_no_alarm(scale):
         x = rng.standard_normal((500, 3)) * [2, 1.2, 0.7] @ hadamard(16)[1:4] + rng.standard_normal((500, 16))
         model = fit(x, scale=scale)
         assert not [notice for notice in model.warnings if notice.severity == "warning"]
-        assert influential_rows(model, rows_of(x), list) is None
+        assert influential(x, scale=scale) == []
 
 
 @pytest.mark.parametrize("n", [40, 60_000])
 def test_a_row_that_makes_a_component_is_named(n):
     x = planted(n, 30, [3])
     x[17] += 3 * n**0.5
-    notice = influential_rows(fit(x), rows_of(x), lambda rows: [f"r{row}" for row in rows])
-    assert notice.components == (1,)
-    assert "'r17' alone" in notice.message
+    (found,) = influential(x)
+    scores = reference(x)[2][:, 0]
+    assert (found.components, found.rows, found.count) == ((1,), (17,), 1)
+    assert found.share_of_component == pytest.approx(scores[17] ** 2 / (scores @ scores))
 
 
 @pytest.mark.parametrize("scale", ["none", "standard"])
@@ -99,6 +101,9 @@ def test_bootstrap_angles_match_the_asymptotic_formula(n):
     found = stability(evidence, evidence.sample, 2, [[1, 2]])
     assert found.components[0].angle_median == pytest.approx(np.degrees(0.674 * 2 / 3 / n**0.5), rel=0.25)
     assert found.groups[0].angle_95 < 1e-4
+    # By the delta method, the first fraction f has a standard error of 2f(1 − f)/√n.
+    fraction, margin = evidence.model.fractions[0], 1.96 * 2 * 0.8 * 0.2 / n**0.5
+    assert np.subtract(found.components[0].ratio_interval, fraction) == pytest.approx([-margin, margin], rel=0.3)
 
 
 def test_varimax_leaves_a_stationary_start():
@@ -116,6 +121,7 @@ def test_noise_made_uneven_by_standardising_is_still_noise(n, p):
     assert sum(any(notice.severity == "warning" for notice in model.warnings) for model in models) <= 3
 
 
-def test_a_tie_behind_a_strong_first_component_is_a_warning():
-    (notice,) = fit(with_spectrum(500, 30, [400, *[10] * 7, *[1] * 22])[0]).warnings
-    assert (notice.code, notice.severity) == ("spectral_gap", "warning")
+@pytest.mark.parametrize(("n_components", "severity"), [(None, "info"), (5, "warning")])
+def test_a_tie_at_the_cut_is_a_warning_only_if_the_caller_chose_it(n_components, severity):
+    (found,) = fit(with_spectrum(500, 30, [400, *[10] * 7, *[1] * 22])[0], n_components).warnings
+    assert (found.code, found.severity, found.components) == ("spectral_gap", severity, (2, 3, 4, 5, 6))

@@ -12,7 +12,8 @@ import pytest
 
 from docs.generate import tool_reference
 from pca_core.errors import ErrorCode
-from pca_core.notices import NoticeCode
+from pca_core.findings import Code
+from pca_server import VERSION
 from tests.clients import ROOT, Tools
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,7 +29,7 @@ def test_the_tool_reference_is_current():
 
 def test_the_library_examples_run():
     examples = blocks(ROOT / "docs" / "library.md", "python")
-    assert len(examples) == 3
+    assert len(examples) == 4
     exec("\n".join(examples), {})
 
 
@@ -52,12 +53,12 @@ def test_host_settings_parse_and_name_the_installed_command():
     settings = [*map(json.loads, blocks(page, "json")), *map(tomllib.loads, blocks(page, "toml"))]
     commands = [servers["pca"]["command"] for setting in settings for servers in setting.values()]
     assert [command if isinstance(command, str) else command[0] for command in commands] == [*project["scripts"]] * 5
-    assert json.loads((ROOT / "manifest.json").read_text())["version"] == project["version"]
+    assert json.loads((ROOT / "manifest.json").read_text())["version"] == project["version"] == VERSION
 
 
 def test_every_warning_and_error_is_documented():
     page = (ROOT / "docs" / "results.md").read_text("utf-8")
-    assert [code for code in get_args(ErrorCode) + get_args(NoticeCode) if f"`{code}`" not in page] == []
+    assert [code for code in get_args(ErrorCode) + get_args(Code) if f"`{code}`" not in page] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -3,6 +3,7 @@
 import io
 import os
 import random
+from collections import Counter
 from typing import get_args
 
 import numpy as np
@@ -83,10 +84,20 @@ CHOICES = {
 
 
 def attempt(tools, tool, arguments):
+    """None if the call is refused. Whatever fix its result offers must be accepted too."""
     try:
-        return tools.call(tool, **arguments)
+        result = tools.call(tool, **arguments)
     except ToolError as error:
         assert str(error).split(":")[0] in get_args(ErrorCode), (tool, arguments, error.__cause__)
+        return None
+    for notice in [] if tool == "plot" else result["warnings"]:
+        try:
+            if "fix" in notice:
+                tools.call(tool, **{**arguments, **notice["fix"]})
+        except ToolError as error:
+            # Rows that a fix brings back may hold a cell that cannot be used.
+            assert str(error).startswith(("out_of_range", "non_finite", "column_mismatch")), (arguments, notice, error)
+    return result
 
 
 def options_for(tool, rng, odd):
@@ -96,14 +107,18 @@ def options_for(tool, rng, odd):
 
 
 def follow_up(tools, fit, table, rng):
-    for tool in ["transform", "transform", "diagnose", "describe"] + ["plot"] * (rng.random() < 0.1) if fit else []:
+    """The tools that gave an answer."""
+    answered = []
+    for tool in ["transform", "transform", "diagnose", "describe"] + ["plot"] * (rng.random() < 0.1):
         rows = table if tool == "transform" and rng.random() < 0.6 else {}
-        attempt(tools, tool, {"model_id": fit["model_id"], **rows, **options_for(tool, rng, 0.1)})
+        if attempt(tools, tool, {"model_id": fit["model_id"], **rows, **options_for(tool, rng, 0.1)}):
+            answered.append(tool)
+    return answered
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_arguments(tools, seed):
-    rng = random.Random(seed)
+    rng, answered = random.Random(seed), Counter()
     for _ in range(ROUNDS):
         n, p, wild = rng.choice([1, 2, 3, 4, 9, 25]), rng.choice([1, 2, 3, 4, 25]), rng.choice([0, 0, 0.05, 1])
         cells, size = rng.sample(CELLS, 3), rng.choice([1, 1, 1e-140, 1e140])
@@ -111,7 +126,10 @@ def test_arguments(tools, seed):
             [rng.choice(cells) if rng.random() < wild else size * rng.lognormvariate(0, 1) for _ in range(p)]
             for _ in range(n)
         ]
-        follow_up(tools, attempt(tools, "fit", {"data": data, **options_for("fit", rng, 0.1)}), {"data": data}, rng)
+        if fit := attempt(tools, "fit", {"data": data, **options_for("fit", rng, 0.1)}):
+            answered.update(["fit", *follow_up(tools, fit, {"data": data}, rng)])
+    # Refusing everything would be safe too, and useless.
+    assert min(answered[tool] for tool in ("fit", "transform", "diagnose", "describe")) > ROUNDS / 6
 
 
 def seed_files():
@@ -135,7 +153,20 @@ def seed_files():
 
 @pytest.mark.parametrize("seed", range(2))
 def test_table_detection(tools, seed):
-    rng, files = random.Random(seed), seed_files()
+    rng, files, fitted = random.Random(seed), seed_files(), 0
+    assert [tools.fit(path=tools.write("table", content))["n_rows"] for content in files] == [
+        9,
+        9,
+        9,
+        2,
+        9,
+        9,
+        3,
+        9,
+        9,
+        9,
+        9,
+    ]
     for _ in range(2 * ROUNDS):
         content = bytearray(rng.choice(files + files[:4]))
         for _ in range(rng.choice([1, 2, 5, 30])):
@@ -143,5 +174,8 @@ def test_table_detection(tools, seed):
             token = bytes([token]) if isinstance(token, int) else token
             content[place : place + rng.choice([0, len(token), len(token), 20])] = token
         table = {"path": tools.write("table", bytes(content))}
-        fit = attempt(tools, "fit", {**table, **options_for("fit", rng, 0)})
-        follow_up(tools, fit if rng.random() < 0.3 else None, table, rng)
+        if fit := attempt(tools, "fit", {**table, **options_for("fit", rng, 0)}):
+            fitted += 1
+            if rng.random() < 0.3:
+                follow_up(tools, fit, table, rng)
+    assert fitted > ROUNDS / 6

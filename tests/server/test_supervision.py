@@ -38,8 +38,9 @@ def test_two_calls_that_both_want_more_do_not_deadlock():
     def grow(call):
         call.reserve(900)
         budget.release(call)
+        return call
 
     for call in both:
         call.reserve(400)
     with ThreadPoolExecutor() as pool:
-        assert not wait([pool.submit(grow, call) for call in both], timeout=10).not_done
+        assert list(pool.map(grow, both, timeout=10)) == both

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pca_core.arrays import largest
-from pca_core.checks.gaps import tied_groups
-from pca_core.phrases import clip, component_names, count_of, listing, percent, quoted, tie_phrase
+from pca_core.arrays import Array, largest
 from pca_schemas.plot import PlotKind
 from pca_server.plots.rows import outlier_excess, outliers_chart, scores_chart
 from pca_server.plots.scene import Colouring, Scene
 from pca_server.plots.scree import scree_chart
 from pca_server.plots.style import CONFIG, Spec, side_by_side
 from pca_server.plots.variables import circle_chart, loadings_chart
-from pca_server.reports.sentences import axis_sentence, fractions_phrase, kept_share
+from pca_server.wording import pictures
+from pca_server.wording.axes import axis_description
+from pca_server.wording.verdict import verdict_sentence
 
 _WIDTH, _PANEL = 540, 340
+_NAMED_GROUPS, _NAMED_OUTLIERS = 6, 5
 
 
 def shows_rows(scene: Scene, kind: PlotKind) -> bool:
@@ -53,91 +54,54 @@ def chart(scene: Scene, kind: PlotKind, components: Sequence[int], colouring: Co
 
 
 def reading(scene: Scene, kind: PlotKind, components: Sequence[int], colouring: Colouring | None) -> str:
-    """For hosts that drop images, and assistants that should not guess from pixels."""
-    model, plane = scene.model, component_names(components)
-    title = {
-        "overview": f"Overview: scree plot, correlation circle{' and scores' * scene.model.has_rows} on {plane}.",
-        "scree": "Scree plot.",
-        "scores": f"Scores on {plane}.",
-        "circle": f"Correlation circle on {plane}.",
-        "biplot": f"Biplot on {plane}.",
-        "loadings": f"Loadings of {plane}.",
-        "outliers": f"T² against Q with {count_of(model.n_components, 'component')}.",
-    }[kind]
-    sentences = [title]
+    model, shows_axes = scene.model, kind not in ("scree", "outliers")
+    sentences = [pictures.title(model, kind, components)]
     if kind in ("overview", "scree"):
-        kept = kept_share(model)
-        sentences.append(
-            f"{fractions_phrase(model, 5)} of the total variance; the {model.n_components:,} kept explain {kept}."
-        )
-        sentences += [f"{tie_phrase(group)}." for group in tied_groups(model.ties)[:3] if kind == "scree"]
-    if kind not in ("scree", "outliers"):
-        sentences += [axis_sentence(model, j, scene.ordering, scene.real_components) for j in components]
+        sentences.append(pictures.scree_sentence(model))
+    if shows_axes:
+        sentences += [axis_description(model, component, scene.ordering) for component in components]
     if kind == "outliers":
-        sentences += [*_outliers(scene), *scene.sample_note()]
-    elif shows_rows(scene, kind):
-        sentences += [
-            *_ends(scene, components),
-            *_colours(scene, components, colouring),
-            *scene.sample_note(),
-        ]
-    return " ".join([*sentences, *scene.cautions(() if kind in ("scree", "outliers") else components)])
+        sentences += [_outliers(scene), *scene.cautions(())]
+    else:
+        sentences.append(verdict_sentence(model, scene.verdict, components if shows_axes else None))
+    if shows_axes and shows_rows(scene, kind):
+        sentences += _ends(scene, components)
+        sentences += [_colours(scene, components, colouring)] if colouring else []
+    if shows_rows(scene, kind):
+        sentences += scene.sample_note()
+    return " ".join(filter(None, sentences))
 
 
 def _ends(scene: Scene, components: Sequence[int]) -> list[str]:
     points, most = scene.points, min(3, len(scene.points.names) // 2)
-    ends = [
-        [quoted([points.names[row] for row in largest(sign * points.scores[:, j - 1], most)]) for sign in (1, -1)]
-        for j in components
-    ]
+
+    def highest(scores: Array) -> list[str]:
+        return [points.names[row] for row in largest(scores, most)]
+
+    by_component = {component: points.scores[:, component - 1] for component in components}
     return [
-        f"On PC{j}, the highest rows are {high}; the lowest {low}."
-        for j, (high, low) in zip(components, ends, strict=True)
+        pictures.ends_sentence(number, highest(scores), highest(-scores)) for number, scores in by_component.items()
     ]
 
 
-def _colours(scene: Scene, components: Sequence[int], colouring: Colouring | None) -> list[str]:
-    if colouring is None:
-        return []
-    points, start = scene.points, f"Coloured by '{clip(colouring.name)}'"
+def _colours(scene: Scene, components: Sequence[int], colouring: Colouring) -> str:
+    points = scene.points
     known = points.sampled & (np.isfinite(colouring.values) if colouring.levels is None else colouring.values >= 0)
     values, scores = colouring.values[known], points.scores[known][:, np.array(components) - 1]
     if len(np.unique(values)) < 2:
-        return [f"{start}, which does not vary."]
+        return pictures.constant_colour_sentence(colouring.name)
     if colouring.levels is None:
-        found = np.nan_to_num(np.corrcoef(values, scores.T)[0, 1:])
-        return [
-            f"{start}, whose correlation is "
-            f"{listing([f'{r:.2f} with PC{j}' for j, r in zip(components, found, strict=True)])}."
-        ]
-    levels = [level for level in largest(np.bincount(values), 6) if (values == level).any()]
-    weights = points.weights[known]
-    means = {level: np.average(scores[values == level], 0, weights[values == level]) for level in levels}
-    centres = [
-        f"'{clip(colouring.levels[level], 40)}' ({', '.join(f'{v:.3g}' for v in mean)})"
-        for level, mean in means.items()
-    ]
-    return [
-        f"{start} ({count_of(len(colouring.levels), 'group')}), with centres at {listing(centres, 6)}. pca_describe "
-        "tests whether they differ."
-    ]
+        correlations = np.nan_to_num(np.corrcoef(values, scores.T)[0, 1:])
+        return pictures.gradient_sentence(colouring.name, dict(zip(components, correlations, strict=True)))
+    weights, centres = points.weights[known], {}
+    for level in largest(np.bincount(values), _NAMED_GROUPS):
+        if (members := values == level).any():
+            centres[colouring.levels[level]] = np.average(scores[members], 0, weights[members]).tolist()
+    return pictures.groups_sentence(colouring.name, len(colouring.levels), centres)
 
 
-def _outliers(scene: Scene) -> list[str]:
+def _outliers(scene: Scene) -> str:
     points, excess = scene.points, outlier_excess(scene.points)
-    limits = [f"{name} {limit:.4g}" for name, limit in (("T²", points.t2_limit), ("Q", points.q_limit)) if limit]
-    if not limits:
-        return ["There are too few rows to set limits."]
-    worst = [
-        f"'{clip(points.names[row], 40)}' (T² {points.t2[row]:.3g}, Q {points.q[row]:.3g})"
-        for row in largest(excess, 5)
-        if excess[row] > 1
-    ]
-    beyond = (
-        f"{percent(float((excess[points.sampled] > 1).mean()))} of the rows are beyond one, where chance gives 5% "
-        "for each."
-    )
-    return [
-        f"The 95% limits are {listing(limits)}.",
-        *([beyond, f"The worst: {listing(worst)}."] if worst else ["No row is beyond them."]),
-    ]
+    beyond = [row for row in largest(excess, _NAMED_OUTLIERS) if excess[row] > 1]
+    worst = [(points.names[row], points.t2[row], points.q[row]) for row in beyond]
+    return pictures.limits_sentence(points.t2_limit, points.q_limit, float((excess[points.sampled] > 1).mean()), worst)

@@ -10,13 +10,13 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from pca_core.phrases import component_names
 from pca_core.runtime.supervision import checkpoint
 from pca_schemas.plot import PlotKind
 from pca_server.plots.figures import chart, reading, shows_rows
 from pca_server.plots.render import renderer
 from pca_server.plots.scene import Colouring, Scene
 from pca_server.plots.style import printable
+from pca_server.wording.phrases import component_names
 
 _SHARED_FROM_CHARACTERS = 60
 

@@ -62,8 +62,8 @@ def scores_chart(
         notes.append(
             f"Arrows: loadings × {stretch:.2g}"
             + (
-                f", for the {len(arrows)} strongest of {len(scene.model.fitted):,} variables."
-                if len(arrows) < len(scene.model.fitted)
+                f", for the {len(arrows)} strongest of {len(scene.model.columns):,} variables."
+                if len(arrows) < len(scene.model.columns)
                 else "."
             )
         )
@@ -78,7 +78,7 @@ def scores_chart(
     ]
     if biplot:
         colour = VERMILION if colouring is None else INK
-        names = pick(scene.model.fitted_names, arrows)
+        names = pick(scene.model.columns.names, arrows)
         layers += [
             *arrow_layers(frame, tips, names, colour),
             *labeller.place(tips[:, 0], tips[:, 1], names, colour, outwards=True, bold=True),

@@ -7,20 +7,20 @@ from functools import cache
 import numpy as np
 
 from pca_core.arrays import Array
-from pca_core.checks.gaps import tied_groups
-from pca_core.diagnosis.limits import fitted_q_limit, t2_limit
-from pca_core.errors import PcaError
+from pca_core.inference.limits import fitted_limits
+from pca_core.inference.verdict import Verdict
 from pca_core.interpretation.bands import Ordering, column_ordering
 from pca_core.interpretation.extremes import Extremes
 from pca_core.lazy import lazy
 from pca_core.model import Model
-from pca_core.phrases import percent, tie_phrase
-from pca_core.projection import Projection, fitted_rows, projection_height
-from pca_core.runtime.rows import Block
+from pca_core.projection import Projection, reduce_fitted
 from pca_server.analysis import Analysis
+from pca_server.tables.chunk import Chunk
 from pca_server.tables.roles import column_numbers, column_text, is_class_code, level_codes
 from pca_server.tables.selection import find_column
-from pca_server.tables.table import Chunk
+from pca_server.wording.phrases import percent
+from pca_server.wording.pictures import sample_sentence
+from pca_server.wording.verdict import cautions
 
 _SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS = 2000, 500, 10_000_000
 _EXTREME_ROWS = 20
@@ -57,6 +57,7 @@ class Scene:
         self,
         model_id: str,
         model: Model,
+        verdict: Verdict,
         analysis: Callable[[], Analysis],
         components: Sequence[int],
         color_by: str | None,
@@ -64,22 +65,13 @@ class Scene:
     ) -> None:
         """The table is opened when it is first needed."""
         self.model, self._model_id, self._open, self._color_by = model, model_id, cache(analysis), color_by
+        self.verdict = verdict
         self.offered = sorted({*range(1, min(model.n_components, OFFERED_COMPONENTS) + 1), *components})
         self._shows_distances = shows_distances
 
     @lazy
     def ordering(self) -> Ordering | None:
         return column_ordering(self.model)
-
-    @lazy
-    def real_components(self) -> int | None:
-        """None where the source is gone: the figures of the variables do not need it."""
-        try:
-            return self._open().real_components
-        except PcaError as error:
-            if error.code not in ("source_changed", "path_not_allowed"):
-                raise
-            return None
 
     @lazy
     def points(self) -> Points:
@@ -97,23 +89,11 @@ class Scene:
         points = self.points
         if len(points.names) == self.model.n_rows:
             return []
-        return [
-            f"A random {int(points.sampled.sum()):,} of {self.model.n_rows:,} rows, and the "
-            f"{int((~points.sampled).sum())} most extreme."
-        ]
+        sampled = int(points.sampled.sum())
+        return [sample_sentence(sampled, len(points.names) - sampled, self.model.n_rows)]
 
     def cautions(self, components: Sequence[int]) -> list[str]:
-        notes = [] if self.model.solver.converged else ["Not converged: these axes are approximate."]
-        for group in tied_groups(self.model.ties):
-            if set(group) & set(components):
-                whole = len(components) > 1 and set(group) == set(components)
-                effect = (
-                    "the plane holds, but the axes' directions within it are arbitrary"
-                    if whole
-                    else "another sample could give another picture"
-                )
-                notes.append(f"{tie_phrase(group)} (spectral gap too small): {effect}.")
-        return notes
+        return cautions(self.model, self.verdict, components)
 
 
 def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None, by_distance: bool) -> Points:
@@ -121,7 +101,7 @@ def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None,
     asked = [] if color_by is None else [find_column(table, color_by, "color_by")]
     shape = analysis.rows.shape
     count = int(np.clip(_SAMPLE_CELLS * shape.n_rows // max(shape.stored_cells, 1), _FEWEST_SAMPLE_ROWS, _SAMPLE_ROWS))
-    sample = fitted_rows(model, analysis.rows).sample(count).row_positions()
+    sample = model.chain.over(analysis.rows).sample(count).row_positions()
     positions = (
         sample
         if len(sample) == model.n_rows
@@ -132,7 +112,7 @@ def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None,
     rows, cells = projected.rows, projected.cells
     supplementary = np.setdiff1d(analysis.roles.measurements, analysis.selection.columns)[:_OFFERED_COLOURINGS].tolist()
     offered = list(dict.fromkeys(asked + analysis.roles.categories + supplementary))[:_OFFERED_COLOURINGS]
-    q_limit = fitted_q_limit(model, analysis.rows)
+    t2_limit, q_limit = fitted_limits(model, analysis.rows, model.n_components)
     return Points(
         analysis.names_in(cells).to_list(),
         cells.row_positions(),
@@ -141,8 +121,8 @@ def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None,
         rows.q,
         rows.block.row_weights(),
         np.isin(cells.row_positions(), sample),
-        t2_limit(model, model.n_components, new_rows=False),
-        q_limit if q_limit > 0 else None,
+        t2_limit,
+        q_limit or None,
         [_colouring(analysis, cells, column) for column in offered],
     )
 
@@ -151,19 +131,14 @@ def _extreme_positions(analysis: Analysis, components: Sequence[int], by_distanc
     """By T² and Q, or at both ends of each component that may be shown."""
     model, shown = analysis.model, np.array(components) - 1
 
-    def work(blocks: Iterable[Block]) -> Extremes:
-        extremes = Extremes(_EXTREME_ROWS * (2 if by_distance else 1), 2 if by_distance else len(shown))
-        for block in blocks:
-            rows = Projection(model, block, model.n_components if by_distance else max(components))
+    def work(parts: Iterable[Projection]) -> Extremes:
+        extremes = Extremes(2 * _EXTREME_ROWS, 2) if by_distance else Extremes(_EXTREME_ROWS, len(shown))
+        for rows in parts:
             sizes = np.column_stack([rows.t2, rows.q]) if by_distance else np.abs(rows.scores[:, shown])
-            extremes.observe(sizes, block.row_positions())
+            extremes.observe(sizes, rows.block.row_positions())
         return extremes
 
-    return (
-        fitted_rows(model, analysis.rows)
-        .reduce(work, Extremes.merge, projection_height(analysis.rows, model))
-        .positions.ravel()
-    )
+    return reduce_fitted(model, analysis.rows, work, Extremes.merge).positions.ravel()
 
 
 def _colouring(analysis: Analysis, cells: Chunk, column: int) -> Colouring:

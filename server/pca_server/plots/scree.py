@@ -3,11 +3,11 @@
 import numpy as np
 
 from pca_core.arrays import Array
-from pca_core.checks.gaps import tied_groups
-from pca_core.phrases import percent
+from pca_core.inference.verdict import groups_of
 from pca_server.plots.frame import Frame
 from pca_server.plots.scene import Scene
 from pca_server.plots.style import BLUE, CAUTION, GREY, INK, MUTED, Spec, heading, layer, tooltip
+from pca_server.wording.phrases import percent
 
 _FEWEST_BARS, _MOST_BARS = 10, 1000
 
@@ -77,7 +77,7 @@ def scree_chart(scene: Scene, width: float, height: float) -> Spec:
             layer({"type": "rule", "color": MUTED, "strokeDash": [4, 3]}, {"x": position["x"]}, x=[kept + 0.5])
         )
         notes[0] += f" Dashed: the cut ({kept} kept, {percent(cumulative[kept - 1])})."
-    if groups := [group for group in tied_groups(model.ties) if group[-1] <= len(fractions)]:
+    if groups := [group for group in groups_of(scene.verdict) if group[-1] <= len(fractions)]:
         first, last = (np.array([group[end] for group in groups], float) for end in (0, -1))
         level = fractions[first.astype(int) - 1] + 22 * top / height
         layers.append(
@@ -89,7 +89,9 @@ def scree_chart(scene: Scene, width: float, height: float) -> Spec:
                 y=level,
             )
         )
-        wide = (last - first + 1) * step > 26
-        layers.append(words(((first + last) / 2)[wide], level[wide], ["tied"] * int(wide.sum()), dy=-3, color=CAUTION))
-        notes.append("Tied: too close to the next to be told apart.")
+        wide = (last - first + 1) * step > 44
+        layers.append(
+            words(((first + last) / 2)[wide], level[wide], ["together"] * int(wide.sum()), dy=-3, color=CAUTION)
+        )
+        notes.append("Together: these axes mix from sample to sample.")
     return frame.panel(heading("Scree", [*notes, *scene.cautions(())], width), layers)

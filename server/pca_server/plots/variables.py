@@ -28,11 +28,11 @@ def circle_chart(scene: Scene, plane: Sequence[int], side: float) -> Spec:
     model = scene.model
     if len(plane) == 1:
         return loadings_chart(scene, plane, side)
-    correlations = variable_figures(model, np.arange(max(plane)), np.arange(len(model.fitted)))["correlation"].T
+    correlations = variable_figures(model, np.arange(max(plane)), np.arange(len(model.columns)))["correlation"].T
     columns = strongest_in_plane(scene, plane, correlations, _CIRCLE_ARROWS)
     tips, names = (
         correlations[np.ix_(np.array(plane) - 1, columns)].T,
-        [model.fitted_names[column] for column in columns],
+        [model.columns.names[column] for column in columns],
     )
     # Long names need a margin outside the circle.
     reach = 1.2 + min(max(map(len, names)), 20) * 4.5 / side
@@ -47,8 +47,8 @@ def circle_chart(scene: Scene, plane: Sequence[int], side: float) -> Spec:
     )
     marks = np.vstack([arrow_marks(frame, tips), frame.pixels(np.cos(angles[::2]), np.sin(angles[::2]))])
     labels = Labeller(frame, marks).place(tips[:, 0], tips[:, 1], names, outwards=True)
-    notes = [f"The {len(columns)} most telling of {len(model.fitted):,} variables."] * (
-        len(columns) < len(model.fitted)
+    notes = [f"The {len(columns)} most telling of {len(model.columns):,} variables."] * (
+        len(columns) < len(model.columns)
     )
     title = heading("Correlation circle", [*notes, *scene.cautions(plane)], side)
     *arrows, heads = arrow_layers(frame, tips, names, BLUE)
@@ -119,7 +119,7 @@ def _bars(scene: Scene, component: int, width: float, reach: float) -> Spec:
     model, loadings = scene.model, scene.model.loadings[component - 1]
     columns = largest(np.abs(loadings), _BARS)
     columns = columns[np.argsort(-loadings[columns], kind="stable")]
-    names = [model.fitted_names[column] for column in columns]
+    names = [model.columns.names[column] for column in columns]
     x = Frame((-reach, reach), (0, 1), width, 1, "Loading", "").position()["x"]
     encoding = {
         "x": x,
@@ -153,7 +153,7 @@ def _bars(scene: Scene, component: int, width: float, reach: float) -> Spec:
 
 def _line(scene: Scene, component: int, width: float) -> Spec:
     assert scene.ordering is not None
-    x, y, names = scene.ordering.coordinates, scene.model.loadings[component - 1], scene.model.fitted_names
+    x, y, names = scene.ordering.coordinates, scene.model.loadings[component - 1], scene.model.columns.names
     # Each stretch keeps its lowest and highest value, so that no peak is lost.
     stretches = np.array_split(np.arange(len(x)), min(len(x), _LINE_POINTS // 2))
     kept = np.unique([stretch[pick(y[stretch])] for stretch in stretches for pick in (np.argmin, np.argmax)])

@@ -7,7 +7,7 @@ from mcp import MCPError
 from mcp.server.apps import APP_MIME_TYPE
 
 from pca_schemas.models import ModelResource
-from pca_server.reports.budget import INLINE_NUMBERS, shown, variance_fields, warning_reports
+from pca_server.reports.common import INLINE_NUMBERS, shown, variance_fields, verdict_report, warning_reports
 from pca_server.tools.models import stored_model
 from pca_server.workspace import Workspace
 
@@ -50,7 +50,8 @@ def model_resource(workspace: Workspace, uri: str) -> dict[str, Any]:
         **stored_model(record.heading).as_json(),
         options={name: value for name, value in vars(model.options).items() if value is not None},
         **variance_fields(model, _LISTED),
-        warnings=warning_reports(model.warnings),
-        columns=shown(model.fitted_names) if with_axes else None,
+        warnings=warning_reports(record.warnings),
+        verdict=None if record.verdict is None else verdict_report(record.verdict),
+        columns=shown(model.columns.names) if with_axes else None,
         components=model.axes.tolist() if with_axes else None,
     ).as_json()

@@ -4,7 +4,6 @@ import base64
 import json
 from collections.abc import Mapping
 from functools import cache, partial
-from importlib.metadata import version
 from typing import Any
 
 import anyio
@@ -17,6 +16,7 @@ from mcp.server.stdio import stdio_server
 
 from pca_core.errors import PcaError
 from pca_schemas.json_schema import input_schema, output_schema
+from pca_server import VERSION
 from pca_server.plots.page import app_page
 from pca_server.protocol.guidance import ANALYSIS_PROMPT, INSTRUCTIONS
 from pca_server.protocol.resources import MODEL_URI, VIEW_URI, list_resources, model_resource
@@ -139,7 +139,7 @@ def build_server(workspace: Workspace, follows_roots: bool) -> Server[Any]:
 
     server: Server[Any] = Server(
         "pca-mcp",
-        version=version("pca-mcp"),
+        version=VERSION,
         instructions=INSTRUCTIONS,
         get_tool_input_schema=lambda name: next(
             (tool.input_schema for tool in tool_definitions() if tool.name == name), None

@@ -1,1 +1,1 @@
-"""Turning figures into results that stay within the size budget, and into sentences."""
+"""Results, each built once and then trimmed to the size that hosts pass on whole."""

@@ -4,74 +4,66 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pca_core.model import Model
-from pca_core.phrases import clip, quoted
+from pca_core.phrases import clip
+from pca_core.steps.cleaning import KeepRows
+from pca_core.steps.selection import KeepFilledColumns, KeepVaryingColumns
 from pca_schemas.table import InputReport, LeftOut
-from pca_server.reports.budget import share, shown
+from pca_server.analysis import Analysis
+from pca_server.reports.common import shown
+from pca_server.reports.trimming import Part
 from pca_server.tables.cells.names import tidy
-from pca_server.tables.roles import Roles
-from pca_server.tables.selection import Selection
 from pca_server.tables.table import Table
+from pca_server.wording.about_table import reading_notes
 
 _NAMED = 8
+# Each entry has its count too.
+INPUT_PARTS = (Part(("input.columns_left_out.names", "input.rows_left_out.names"), priority=2, least=2),)
 
 
-def input_report(
-    table: Table, label: int | None, detail: float, fitted: tuple[Roles, Selection, Model] | None = None
-) -> InputReport:
+def input_report(table: Table, label: int | None, fit: Analysis | None = None) -> InputReport:
     facts = {name: clip(value) if isinstance(value, str) else value for name, value in table.facts.items()}
-    rows = {
-        "totals": len(table.left_out_rows),
-        "blank": table.tally.blank_rows,
-    }
-    for (place, _), count in table.tally.skipped.counts.items():
-        rows[place] = rows.get(place, 0) + count
     facts.pop("second_title", None)
-    columns = {}
-    if fitted:
-        cleaning = fitted[2].pipeline.cleaning
-        rows |= {
-            "no values": cleaning.empty_rows,
-            "missing cells": cleaning.incomplete_rows,
-            "no weight": cleaning.weightless_rows,
-        }
-        columns = _columns_left_out(table, *fitted)
-    most = share(_NAMED, detail, 1)
+    columns = [
+        LeftOut(reason=reason, count=len(places), names=shown(table.names[place] for place in places[:_NAMED]))
+        for reason, places in (_columns_left_out(fit) if fit else {}).items()
+        if len(places)
+    ]
+    rows = [
+        LeftOut(reason=reason, count=count, names=shown(table.left_out_rows[:_NAMED]) if reason == "totals" else None)
+        for reason, count in _rows_left_out(table, fit).items()
+        if count
+    ]
     return InputReport(
         **facts,
         rows_read=table.n_rows,
         columns_read=len(table.names),
         streamed=table.held is None or None,
         label_column=None if label is None else clip(table.names[label]),
-        columns_left_out=[
-            LeftOut(
-                reason=reason,
-                count=len(places),
-                names=shown((table.names[place] for place in places[:most]), detail),
-            )
-            for reason, places in columns.items()
-            if len(places)
-        ]
-        or None,
-        rows_left_out=[
-            LeftOut(
-                reason=reason,
-                count=count,
-                names=shown(table.left_out_rows[:most], detail) if reason == "totals" else None,
-            )
-            for reason, count in rows.items()
-            if count
-        ]
-        or None,
-        notes=[clip(note, share(400, detail, 100)) for note in _notes(table)] or None,
+        columns_left_out=columns or None,
+        rows_left_out=rows or None,
+        notes=_notes(table) or None,
     )
 
 
-def _columns_left_out(table: Table, roles: Roles, selection: Selection, model: Model) -> dict[str, Sequence[int]]:
+def _rows_left_out(table: Table, fit: Analysis | None) -> dict[str, int]:
+    counts = {"totals": len(table.left_out_rows), "blank": table.tally.blank_rows}
+    for (place, _), count in table.tally.skipped.counts.items():
+        counts[place] = counts.get(place, 0) + count
+    if fit and (step := fit.model.chain.find(KeepRows)):
+        counts |= {
+            "no values": step.empty_rows,
+            "missing cells": step.incomplete_rows,
+            "no weight": step.weightless_rows,
+        }
+    return counts
+
+
+def _columns_left_out(fit: Analysis) -> dict[str, Sequence[int]]:
+    """Each under the first reason that applies."""
+    roles, selection, chain = fit.roles, fit.selection, fit.model.chain
     given = selection.columns
-    read = given[model.pipeline.cleaning.columns]
-    unfitted = np.ones(len(read), bool)
-    unfitted[model.fitted] = False
+    filled, varying = chain.find(KeepFilledColumns), chain.find(KeepVaryingColumns)
+    read = given if filled is None else given[filled.kept]
     reasons = {
         "identifier": roles.identifiers,
         "label": [] if selection.label is None else [selection.label],
@@ -80,13 +72,13 @@ def _columns_left_out(table: Table, roles: Roles, selection: Selection, model: M
         "category": roles.categories,
         "text": roles.other_text,
         "empty": roles.empty,
-        "mostly empty": np.delete(given, model.pipeline.cleaning.columns),
-        "constant": read[unfitted & (model.sd == 0)],
-        "not among the most variable": read[unfitted],
-        "not chosen (supplementary)": table.numeric,
+        "mostly empty": [] if filled is None else np.delete(given, filled.kept),
+        "constant": [] if varying is None else read[varying.sd == 0],
+        "not among the most variable": read,
+        "not chosen (supplementary)": fit.table.numeric,
     }
-    settled, found = np.zeros(len(table.names), bool), {}
-    settled[read[model.fitted]] = True
+    settled, found = np.zeros(len(fit.table.names), bool), {}
+    settled[given[chain.sources]] = True
     for reason, listed in reasons.items():
         places = np.asarray(listed, np.intp)
         found[reason] = places[~settled[places]].tolist()
@@ -95,12 +87,9 @@ def _columns_left_out(table: Table, roles: Roles, selection: Selection, model: M
 
 
 def _notes(table: Table) -> list[str]:
-    notes = []
-    if signed := [table.names[column] for column in sorted(table.tally.signs) if not table.is_text[column]]:
-        notes.append(f"Percent and currency signs were dropped (12% is 12) in {quoted(signed, 3)}.")
+    signed = [table.names[column] for column in sorted(table.tally.signs) if not table.is_text[column]]
+    renamed = []
     if table.header is not None and len(set(table.header)) < len(table.header):
-        renamed = [
-            name for given, name in zip(table.header, table.names, strict=True) if given.strip() and tidy(given) != name
-        ]
-        notes += [f"Repeated column names were numbered: {quoted(renamed, 3)}."] if renamed else []
-    return notes
+        pairs = zip(table.header, table.names, strict=True)
+        renamed = [name for given, name in pairs if given.strip() and tidy(given) != name]
+    return reading_notes(signed, renamed)

@@ -3,34 +3,37 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from pca_core.arrays import Array
-from pca_core.diagnosis.outliers import OutlierWatch
+from pca_core.inference.outliers import OutlierWatch
 from pca_core.interpretation.bands import column_ordering
 from pca_core.model import Model
-from pca_core.notices import Notice
-from pca_core.phrases import clip, component_names, count_of
-from pca_core.preparation.preprocess import ROW_WISE
+from pca_core.phrases import clip
 from pca_core.projection import Projection
+from pca_schemas.table import InputReport
 from pca_schemas.transform import TransformArguments, TransformResult
-from pca_server.reports.budget import (
+from pca_server.reports.common import (
+    LISTED_VARIANCES,
+    WARNING_PARTS,
     outlier_reports,
-    page_note,
-    share,
     shown,
     variance_fields,
+    variance_part,
     warning_reports,
-    with_nulls,
-    within_budget,
 )
-from pca_server.reports.reading import input_report
-from pca_server.reports.sentences import gravest_warning, kept_share, outlier_sentence, summary_of
-from pca_server.tables.table import Table
+from pca_server.reports.reading import INPUT_PARTS
+from pca_server.reports.trimming import Part, trimmed
+from pca_server.wording import omitted
+from pca_server.wording.outliers import outlier_sentence
+from pca_server.wording.transform import transform_summary
+from pca_server.wording.worded import Worded
 
-_LISTED_COMPONENTS = 50
+# The fitted rows' outliers are pca_diagnose's subject, so only a few are listed here.
+_FITTED_OUTLIERS = 5
 
 
 @dataclass(frozen=True)
@@ -58,13 +61,12 @@ class Transformed:
     _seen: int = 0
 
     def observe(self, piece: Piece) -> Piece:
-        rows, on_page = (
-            piece.rows,
-            slice(max(self.page.start - self._seen, 0), max(self.page.stop - self._seen, 0)),
-        )
+        rows = piece.rows
+        on_page = slice(max(self.page.start - self._seen, 0), max(self.page.stop - self._seen, 0))
         if len(values := piece.values[on_page]):
+            distances = [rows.t2[on_page], rows.q[on_page]] if rows else []
             self.names += piece.names()[on_page].to_list()
-            self.figures += list(np.column_stack([values, *([rows.t2[on_page], rows.q[on_page]] if rows else [])]))
+            self.figures += list(np.column_stack([values, *distances]))
         if rows and len(kept := self.watch.observe(rows)):
             self.outlier_names |= zip(rows.block.row_positions()[kept].tolist(), piece.names()[kept], strict=True)
         self.incomplete += piece.incomplete
@@ -78,83 +80,60 @@ def transform_result(
     model: Model,
     count: int,
     done: Transformed,
-    notices: Sequence[Notice],
-    source: tuple[Table, int | None],
+    warnings: Sequence[Worded],
+    read: InputReport | None,
     saved: Path | None,
 ) -> TransformResult:
     mode, watch = arguments.mode, done.watch
     gives_rows, monitors = mode in ("reconstruct", "inverse"), mode != "inverse"
-    width = len(model.fitted) if gives_rows else count
-    figures = np.array(done.figures).reshape(-1, width + 2 * monitors)
-    outliers = watch.worst(column_ordering(model))
-    outlier_names = [done.outlier_names[row.position] for row in outliers]
+    width = len(model.columns) if gives_rows else count
+    figures = np.array(done.figures).reshape(-1, width + 2 if monitors else width)
+    fields: dict[str, Any] = {"reconstructed" if gives_rows else "scores": _with_nulls(figures[:, :width])}
+    if gives_rows and len(figures):
+        fields["columns"] = shown(model.columns.names)
 
-    explained = kept_share(model, count)
-    verb = {"scores": "Scored", "whiten": "Whitened"}.get(mode, "Reconstructed")
-    first = (
-        f"{verb} {count_of(done.n_rows, 'row')} with {count_of(count, 'component')}, which explain {explained} of "
-        "the fitted total variance"
-    )
-    if gives_rows and model.options.preprocess in ROW_WISE:
-        first += f", in preprocessed units because {model.options.preprocess} loses each row's scale"
-    sentences = [
-        first + (f"; saved to {clip(str(saved), 300)} as {_layout(saved, width, gives_rows)}." if saved else ".")
+    unpaged = max(done.n_rows - arguments.offset - len(figures), 0)
+    next_page = None if saved else omitted.transformed_rows(arguments.offset)
+    parts = [
+        *WARNING_PARTS,
+        *INPUT_PARTS,
+        Part(("row_names", "scores", "reconstructed", "t2", "q"), 2, next_page, least=0, beyond=unpaged),
+        Part(("columns",), 3, is_whole=True),
+        variance_part(2, 10, count - LISTED_VARIANCES),
     ]
-    sentences += [outlier_sentence(model, watch, outliers, outlier_names)] if monitors and arguments.has_table else []
-    sentences += gravest_warning(
-        notice for notice in notices if notice.code != "spectral_gap" or not (saved or arguments.has_table)
+    far_rows = ""
+    if monitors:
+        outliers = watch.worst(column_ordering(model))[: None if arguments.has_table else _FITTED_OUTLIERS]
+        names = [done.outlier_names[row.position] for row in outliers]
+        fields |= {
+            "t2": _with_nulls(figures[:, -2]),
+            "q": _with_nulls(figures[:, -1]),
+            "t2_limit": watch.t2_limit,
+            "q_limit": watch.q_limit,
+            "n_outliers": watch.flagged,
+            "expected_by_chance": watch.expected,
+            "outliers": outlier_reports(outliers, names),
+        }
+        parts.append(Part(("outliers",), 2, omitted.NEW_OUTLIERS, least=5, beyond=watch.flagged - len(outliers)))
+        if arguments.has_table:
+            far_rows = outlier_sentence(model, watch, outliers, names)
+    result = TransformResult(
+        model_id=arguments.model_id,
+        summary=transform_summary(model, mode, done.n_rows, count, saved, far_rows, warnings),
+        warnings=warning_reports(warnings),
+        omitted=[],
+        **variance_fields(model, min(count, LISTED_VARIANCES)),
+        mode=mode,
+        n_rows=done.n_rows,
+        n_components=count,
+        offset=arguments.offset,
+        row_names=shown(done.names),
+        output_path=None if saved is None else clip(str(saved), 1000),
+        input=read,
+        **fields,
     )
-
-    def build(detail: float) -> TransformResult:
-        height, listed = (
-            share(len(figures), detail, detail > 0.3),
-            share(min(count, _LISTED_COMPONENTS), detail**0.25, 5),
-        )
-        page = figures[:height]
-        values = with_nulls(page[:, :width])
-        reports = outlier_reports(outliers[: None if arguments.has_table else 5], outlier_names, detail)
-        omitted = page_note("rows", arguments.offset, height, done.n_rows, "pca_transform") if not saved else []
-        omitted = [f"{note[:-1]}, or output_path for all." for note in omitted]
-        if not height and not saved and arguments.limit != 0 and arguments.offset < done.n_rows:
-            omitted = ["The rows are too wide to show: call pca_transform with output_path."]
-        if watch.flagged > len(reports) and arguments.has_table:
-            omitted.append(
-                f"{watch.flagged - len(reports):,} milder outliers: compare each row's t2 and q with the limits."
-            )
-        if listed < count:
-            omitted.append(
-                f"Variances after PC{listed}: call pca_diagnose with checks=['spectrum'] and offset={listed}."
-            )
-        return TransformResult(
-            model_id=arguments.model_id,
-            summary=summary_of(sentences, detail),
-            warnings=warning_reports(notices, detail**0.5),
-            omitted=omitted,
-            **variance_fields(model, listed),
-            mode=mode,
-            n_rows=done.n_rows,
-            n_components=count,
-            offset=arguments.offset,
-            row_names=shown(done.names[:height], detail**0.25),
-            scores=None if gives_rows else values,
-            columns=shown(model.fitted_names, detail**0.25) if gives_rows and height else None,
-            reconstructed=values if gives_rows else None,
-            t2=with_nulls(page[:, -2]) if monitors else None,
-            q=with_nulls(page[:, -1]) if monitors else None,
-            t2_limit=watch.t2_limit if monitors else None,
-            q_limit=watch.q_limit if monitors else None,
-            n_outliers=watch.flagged if monitors else None,
-            expected_by_chance=watch.expected if monitors else None,
-            outliers=reports if monitors else None,
-            output_path=None if saved is None else clip(str(saved), 1000),
-            input=input_report(*source, detail) if arguments.has_table else None,
-        )
-
-    return within_budget(build)
+    return trimmed(result, parts)
 
 
-def _layout(saved: Path, width: int, gives_rows: bool) -> str:
-    if saved.suffix.lower() == ".npy":
-        return f"a float64 array of {count_of(width, 'column')}"
-    values = count_of(width, "column") if gives_rows else f"{component_names(range(1, width + 1))}, t2 and q"
-    return f"the row labels, then {values}"
+def _with_nulls(values: Array) -> list[Any]:
+    return list(np.where(np.isnan(values), None, values).tolist())  # type: ignore[call-overload]

@@ -1,32 +1,23 @@
-"""A stored model: the fit, and what ties it to its table."""
+"""A stored model: the fit, its verdict, and what ties it to its table."""
 
 from dataclasses import dataclass
 
 from pca_core.arrays import Array
+from pca_core.inference.verdict import Verdict
 from pca_core.model import Model
+from pca_server import VERSION
+from pca_server.store.schema import Heading
 from pca_server.tables.loading import Origin
-
-
-@dataclass(frozen=True)
-class Heading:
-    """What a listing needs, readable without the arrays."""
-
-    model_id: str
-    name: str | None
-    created: str
-    # The allowed folders that it was made under.
-    folders: tuple[str, ...]
-    source: str
-    n_rows: int
-    n_columns: int
-    n_components: int
-    scale: str
+from pca_server.wording.worded import Worded
 
 
 @dataclass(frozen=True)
 class Record:
     heading: Heading
     model: Model
+    # None in a model from format 1 that has not been judged yet.
+    verdict: Verdict | None
+    warnings: tuple[Worded, ...]
     origin: Origin
     # Whether the columns' names came from the table.
     has_names: bool
@@ -34,3 +25,4 @@ class Record:
     weight_column: str | None
     # For new rows, with 1, 2, … components. NaN where unknown.
     q_limits: Array
+    made_by: str = VERSION

@@ -1,17 +1,23 @@
 """The folder of models. Each is one immutable file that appears atomically, so servers need no lock."""
 
+import contextlib
 import functools
+import json
 import re
 import secrets
+from dataclasses import replace
 from pathlib import Path
 
 from pca_core.errors import PcaError
+from pca_core.inference.verdict import Verdict
 from pca_core.phrases import clip
 from pca_server.files.atomic import atomic_file
 from pca_server.files.folders import Folders
+from pca_server.store.conversion import loaded_verdict, stored_verdict
 from pca_server.store.model_file import read_folders, read_heading, read_record, write_record
 from pca_server.store.receipts import Receipts
-from pca_server.store.record import Heading, Record
+from pca_server.store.record import Record
+from pca_server.store.schema import AxisVerdict, Heading
 
 _MODEL_ID = re.compile(r"pca_[0-9a-f]{12}")
 _SUFFIX = ".pca"
@@ -35,13 +41,25 @@ class Store:
 
     def load(self, model_id: str) -> Record:
         try:
-            return read_record(self._visible_path(model_id))
+            record = read_record(self._visible_path(model_id))
         except FileNotFoundError:
             raise _not_found(model_id) from None
+        if record.verdict is None:
+            with contextlib.suppress(OSError, ValueError):
+                stored = json.loads(self._verdict_path(model_id).read_bytes())
+                return replace(record, verdict=loaded_verdict(map(AxisVerdict.model_validate, stored)))
+        return record
+
+    def add_verdict(self, model_id: str, verdict: Verdict) -> None:
+        """For a model from format 1. It goes beside the file, which an older server may still be using."""
+        # Failing to keep it only means that it is made again.
+        with contextlib.suppress(OSError), atomic_file(self._verdict_path(model_id), lambda _: False, 0o600) as file:
+            file.write_text(json.dumps([axis.model_dump() for axis in stored_verdict(verdict)]))
 
     def delete(self, model_ids: list[str]) -> None:
         for path in [self._visible_path(model_id) for model_id in model_ids]:
             path.unlink(missing_ok=True)
+            self._verdict_path(path.stem).unlink(missing_ok=True)
 
     def headings(self) -> tuple[list[Heading], dict[str, str]]:
         """The visible models, newest first; and those that cannot be read, with the reason."""
@@ -71,6 +89,9 @@ class Store:
 
     def _path(self, model_id: str) -> Path:
         return self.folder / f"{model_id}{_SUFFIX}"
+
+    def _verdict_path(self, model_id: str) -> Path:
+        return self.folder / f"{model_id}.verdict.json"
 
     def _is_model(self, model_id: str) -> bool:
         path = self._path(model_id)

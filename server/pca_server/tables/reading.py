@@ -9,15 +9,17 @@ import numpy as np
 
 from pca_core.arrays import Array
 from pca_core.errors import PcaError
-from pca_core.phrases import NumberedNames, clip, quoted
+from pca_core.names import NumberedNames
+from pca_core.phrases import clip, quoted
 from pca_core.runtime.supervision import claim, memory_limit
 from pca_server import limits
 from pca_server.tables.cells.interpret import Tally, decimal_commas, interpret, text_columns
 from pca_server.tables.cells.names import NameIndex, names_a_key, unique_names
 from pca_server.tables.cells.numbers import Cell
+from pca_server.tables.chunk import Chunk, join_chunks
 from pca_server.tables.sheet import Plan, Request, Sheet
 from pca_server.tables.survey import Survey, Surveyor
-from pca_server.tables.table import Chunk, Runner, Table, join_chunks, run_here
+from pca_server.tables.table import Runner, Table, run_here
 
 _KEY_SEARCH_COLUMNS = 2000
 # One may turn text into numbers, whose decimal marks can then ask for another.

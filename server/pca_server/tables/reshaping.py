@@ -5,22 +5,21 @@ from dataclasses import replace
 import polars as pl
 
 from pca_core.arrays import is_sparse
-from pca_core.errors import PcaError
+from pca_core.errors import OverBudgetError
 from pca_core.runtime.supervision import claim
+from pca_server.tables.chunk import join_chunks
 from pca_server.tables.formats.matrices import sheet_in_memory
 from pca_server.tables.reading import Source, read_table
 from pca_server.tables.roles import assign_roles, row_names
 from pca_server.tables.sheet import Request
-from pca_server.tables.table import Table, join_chunks
+from pca_server.tables.table import Table
 
 
 def transposed(table: Table, request: Request) -> Table:
     """Numeric columns become rows, named by the header. The row labels become the column names."""
     if table.held is None:
-        raise PcaError(
-            "too_large",
-            "Transposing needs the whole table in memory, and this one is streamed. Save it with samples in rows, "
-            "or start the server with a larger --memory.",
+        raise OverBudgetError(
+            "Transposing needs the whole table in memory, and this one is streamed. Save it with samples in rows."
         )
     claim(3 * table.nbytes, "Transposing the table")
     roles, whole = assign_roles(table), join_chunks(table.held)

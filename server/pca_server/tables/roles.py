@@ -8,7 +8,8 @@ import polars as pl
 from pca_core.arrays import Array, dense
 from pca_server.tables.cells.interpret import spell_numbers
 from pca_server.tables.cells.names import is_unnamed, may_name_a_key, names_a_date, names_a_key, names_a_period
-from pca_server.tables.table import Chunk, Table
+from pca_server.tables.chunk import Chunk
+from pca_server.tables.table import Table
 
 MOST_LEVELS, _CLASS_LEVELS = 200, 12
 # In fewer rows than this, 1, 2, 3, … is as likely a small example as an index.

@@ -9,7 +9,7 @@ import numpy as np
 from pca_core.arrays import Array, is_sparse, stored_values, take_columns
 from pca_core.runtime.supervision import memory_limit
 from pca_core.runtime.threads import CORES, even_ranges, in_parallel
-from pca_server.tables.table import Chunk, join_chunks
+from pca_server.tables.chunk import Chunk, join_chunks
 
 EDGE_ROWS = 12
 _SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 2_000_000

@@ -2,88 +2,26 @@
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
-import polars as pl
 
-from pca_core.arrays import Array, Matrix, dense, is_sparse, stack_rows, stored_values, take_columns
+from pca_core.arrays import Array, is_sparse
 from pca_core.lazy import lazy
 from pca_core.runtime.rows import Block, HeldRows, Result, Rows, Shape, sample_positions
 from pca_core.runtime.supervision import checkpoint
 from pca_core.runtime.threads import CORES, in_parallel
+from pca_server.tables.cells.interpret import Tally
 from pca_server.tables.cells.names import NameIndex
-from pca_server.tables.sheet import batch_bytes, reading_bytes, text_bytes
-
-if TYPE_CHECKING:
-    from pca_server.tables.cells.interpret import Tally
-    from pca_server.tables.survey import Survey
+from pca_server.tables.chunk import Chunk, join_chunks
+from pca_server.tables.sheet import batch_bytes, reading_bytes
+from pca_server.tables.survey import Survey
 
 _PIECE_CELLS = 2**18
-# Less text than this is not worth copying in order to let go of it.
-_SHARED_TEXT_BYTES = 2**15
 
 Item = TypeVar("Item")
-Part = Callable[[], Iterator["Chunk"]]
-
-
-@dataclass(frozen=True)
-class Chunk:
-    # Rows × the table's numeric columns.
-    numbers: Matrix
-    # By the column's place in the table.
-    texts: dict[int, pl.Series]
-    positions: Array | range
-
-    def __len__(self) -> int:
-        return len(self.positions)
-
-    @property
-    def nbytes(self) -> int:
-        return int(stored_values(self.numbers).nbytes * (1.5 if is_sparse(self.numbers) else 1)) + self.text_bytes
-
-    @property
-    def text_bytes(self) -> int:
-        return sum(map(text_bytes, self.texts.values()))
-
-    def row_positions(self) -> Array:
-        return Block(None, self.positions).row_positions()
-
-    def take(self, rows: Array | slice) -> "Chunk":
-        block = Block(self.numbers, self.positions).take(rows)
-        texts = {column: _take_text(cells, rows) for column, cells in self.texts.items()}
-        return Chunk(block.values, texts, block.positions)
-
-    def at(self, positions: Array) -> "Chunk":
-        """The rows with these positions in the table, which the chunk must hold."""
-        own = self.positions
-        return self.take(positions - own.start if isinstance(own, range) else np.searchsorted(own, positions))
-
-    def starting_at(self, start: int) -> "Chunk":
-        return replace(self, positions=range(start, start + len(self)))
-
-    def block(self, slots: Array, weight_slot: int | None) -> Block:
-        weights = None if weight_slot is None else np.ravel(dense(self.numbers[:, [weight_slot]])).astype(np.float64)
-        return Block(take_columns(self.numbers, slots), self.positions, weights)
-
-
-def _take_text(cells: pl.Series, rows: Array | slice) -> pl.Series:
-    """In Polars a few picked strings keep all the others alive, until they are made anew."""
-    taken = cells[rows]
-    if isinstance(rows, slice) or cells.estimated_size() < _SHARED_TEXT_BYTES:
-        return taken
-    return taken + ""
-
-
-def join_chunks(chunks: Sequence[Chunk]) -> Chunk:
-    if len(chunks) == 1:
-        return chunks[0]
-    return Chunk(
-        stack_rows([chunk.numbers for chunk in chunks]),
-        {column: pl.concat([chunk.texts[column] for chunk in chunks], rechunk=True) for column in chunks[0].texts},
-        np.concatenate([chunk.row_positions() for chunk in chunks]),
-    )
+Part = Callable[[], Iterator[Chunk]]
 
 
 class Runner(Protocol):
@@ -101,8 +39,8 @@ class Table:
     # As the file spelled them. None where it had no header.
     header: Sequence[str] | None
     is_text: Array
-    survey: "Survey"
-    tally: "Tally"
+    survey: Survey
+    tally: Tally
     facts: dict[str, Any]
     parts: Sequence[Part]
     # None for a table that is streamed.

@@ -13,8 +13,9 @@ import numpy as np
 
 from pca_core.arrays import Array, dense
 from pca_core.lazy import lazy
+from pca_server.tables.chunk import Chunk
 from pca_server.tables.survey import Surveyor
-from pca_server.tables.table import Chunk, Part, Table
+from pca_server.tables.table import Part, Table
 
 TOTAL_LABEL = (
     r"(?i)^\W*((grand|sub)[ -]?)?(totals?|totaux|totale|totaal|sum|summe|somme|suma|gesamt|insgesamt)\b|\btotal\W*$"

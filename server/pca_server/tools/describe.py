@@ -6,76 +6,108 @@ import numpy as np
 import polars as pl
 
 from pca_core.arrays import Array
-from pca_core.checks.fit_notices import repeated_notices
+from pca_core.decomposing import deepen
+from pca_core.decomposition import Decomposition
+from pca_core.findings import RotationStopped
+from pca_core.inference.verdict import Verdict
+from pca_core.inference.witnesses import JUDGED_COMPONENTS
 from pca_core.interpretation.rotation import Rotation, varimax
 from pca_core.interpretation.variables import telling_order, variable_figures
-from pca_core.notices import Notice
 from pca_schemas.describe import DescribeArguments, DescribeResult
-from pca_server.analysis import Analysis, check_components
+from pca_server.analysis import Analysis, check_components, verdict_of
 from pca_server.outputs import find_destination
-from pca_server.reports.describe import Description, describe_result
-from pca_server.reports.row_survey import RowSurvey, survey_rows
+from pca_server.reports.common import PAGE_NUMBERS
+from pca_server.reports.describe import Description, Rotated, describe_result
+from pca_server.reports.other_columns import OtherColumns, Relating
+from pca_server.reports.row_ranking import RankedRows, RowRanking
 from pca_server.tables.roles import label_heading
 from pca_server.tables.selection import find_column
 from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
 from pca_server.tools.tool import Tool
+from pca_server.wording.warnings import reminders, word_findings
+from pca_server.wording.worded import Setting
 from pca_server.workspace import Workspace
 
-_DEFAULT_COMPONENTS, _MOST_COMPONENTS = 10, 40
+_MOST_COMPONENTS = 40
 _VARIABLES, _ROWS, _LONGEST_PAGE = 20, 10, 300
 
 
 def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
     record = workspace.store.load(arguments.model_id)
     model = record.model
-    asked = arguments.components or range(1, model.n_components + 1)
-    check_components(model, asked)
-    chosen = np.array(asked) - 1
-    components = chosen[: _MOST_COMPONENTS if arguments.components else _DEFAULT_COMPONENTS]
+    check_components(model, arguments.components or [1])
+    asked = np.array(arguments.components) - 1 if arguments.components else np.arange(model.n_components)
+    components = asked[: _MOST_COMPONENTS if arguments.components else JUDGED_COMPONENTS]
     destination = find_destination(workspace, arguments.output_path, arguments.overwrite, TABLE_SUFFIXES)
-    analysis = Analysis.of(record, workspace)
+    analysis, verdict = Analysis.of(record, workspace), verdict_of(record, workspace)
     if arguments.rows:
         analysis.require_rows("`rows`")
 
-    variables, others = _variables(arguments, analysis, components)
-    row_limit = min(arguments.limit or (_LONGEST_PAGE if arguments.rows else _ROWS), _LONGEST_PAGE)
-    survey = RowSurvey.empty(len(components))
-    if analysis.model.has_rows:
-        survey = survey_rows(
-            analysis,
-            components,
-            arguments.rows,
-            range(arguments.offset, arguments.offset + row_limit),
-            others,
-        )
-    rotation = varimax(model, chosen) if arguments.rotation == "varimax" else None
-    notices = repeated_notices(model, max(asked) if arguments.components else None, analysis.real_components)
-    if rotation and not rotation.converged:
-        notices.append(
-            Notice(
-                "not_converged",
-                "warning",
-                "The varimax rotation had not settled, so its loadings are approximate. Rotate fewer components.",
-            )
-        )
+    variables, named_others = _variables(arguments, analysis, components)
+    others = OtherColumns.of(analysis, named_others) if model.has_rows else OtherColumns([], [])
+    # A column may follow an axis that was not kept.
+    deep = deepen(model, analysis.rows, JUDGED_COMPONENTS) if others and model.solver.converged else model
+    tried = np.union1d(np.arange(min(deep.n_components, JUDGED_COMPONENTS)), components)
+    score_sd = np.sqrt(deep.explained_variance[: tried[-1] + 1])
+    relating = Relating(analysis, others, np.diag(1 / score_sd), score_sd)
+    warnings = reminders(
+        model,
+        verdict,
+        record.warnings,
+        max(arguments.components or [0]) or None,
+        ("scale_dominance", "influential_rows"),
+    )
+    rotated = None
+    if arguments.rotation == "varimax":
+        rotation = varimax(model, asked)
+        to_rotated = _to_rotated_scores(model, asked, rotation)[:, : len(components)]
+        rotated = Rotated(rotation, Relating(analysis, others, to_rotated, np.ones(len(components))))
+        if not rotation.converged:
+            warnings += word_findings([RotationStopped()], Setting(model, verdict))
+
+    rows = RankedRows.none(len(components))
+    if model.has_rows:
+        page = _page(arguments, _LONGEST_PAGE if arguments.rows else _ROWS, len(components))
+        ranking = RowRanking(analysis, components, _telling(verdict, components), arguments.rows, page)
+        for part, candidates in analysis.map_fitted(lambda part: (part, ranking.candidates(part)), deep):
+            ranking.add(candidates)
+            relating.observe(part)
+            if rotated:
+                rotated.relating.observe(part)
+        rows = ranking.result()
     if destination:
-        output = _rotated_scores(analysis, chosen, rotation) if rotation else _variable_table(analysis, chosen)
+        output = _rotated_scores(analysis, asked, rotated.rotation) if rotated else _variable_table(analysis, asked)
         with destination.writing() as path:
             write_table(output, path, destination.suffix)
 
-    limit = min(arguments.limit or (_LONGEST_PAGE if arguments.columns else _VARIABLES), _LONGEST_PAGE)
+    page = _page(arguments, _LONGEST_PAGE if arguments.columns else _VARIABLES, len(components))
     description = Description(
-        components,
-        len(chosen),
-        variables,
-        limit,
-        survey,
-        rotation,
-        notices,
-        destination.path if destination else None,
-        ranked=arguments.rows is None and not arguments.offset,
+        verdict=verdict,
+        warnings=warnings,
+        asked=asked,
+        components=components,
+        tried=tried,
+        variables=variables[page.start : page.stop],
+        variables_beyond=max(len(variables) - page.stop, 0),
+        rows=rows,
+        relating=relating,
+        skipped_columns=others.skipped,
+        rotated=rotated,
+        saved=destination.path if destination else None,
     )
     return describe_result(arguments, analysis, description)
+
+
+def _page(arguments: DescribeArguments, default: int, n_components: int) -> range:
+    """An entry has at least three figures for each component."""
+    length = min(arguments.limit or default, _LONGEST_PAGE, PAGE_NUMBERS // (3 * n_components))
+    return range(arguments.offset, arguments.offset + length)
+
+
+def _telling(verdict: Verdict, components: Array) -> Array:
+    """Which components rank the rows: an unstable one only if all are."""
+    unstable = np.isin(components + 1, [axis.component for axis in verdict if axis.status == "unstable"])
+    return unstable if unstable.all() else ~unstable
 
 
 def _variables(
@@ -84,30 +116,37 @@ def _variables(
     """The fitted columns to list, in order; and the table's other columns, where the caller named any."""
     model = analysis.model
     if arguments.columns is None:
-        if len(model.fitted) <= _VARIABLES:
-            return np.arange(len(model.fitted)), None
+        if len(model.columns) <= _VARIABLES:
+            return np.arange(len(model.columns)), None
         return telling_order(model.axes[components], analysis.ordering), None
-    fitted = analysis.selection.columns[model.pipeline.cleaning.columns[model.fitted]]
+    fitted = analysis.selection.columns[model.columns.source]
     slots = {place: slot for slot, place in enumerate(fitted.tolist())}
     places = list(dict.fromkeys(find_column(analysis.table, name, "columns") for name in arguments.columns))
     others = [place for place in places if place not in slots]
     return np.array([slots[place] for place in places if place in slots], np.intp), others or None
 
 
+def _to_rotated_scores(model: Decomposition, components: Array, rotation: Rotation) -> Array:
+    """The matrix that takes the scores on all the model's axes to the rotated ones."""
+    matrix = np.zeros((model.n_components, len(components)))
+    matrix[components] = rotation.matrix / np.sqrt(model.explained_variance[components])[:, None]
+    return matrix
+
+
 def _variable_table(analysis: Analysis, components: Array) -> Output:
     model = analysis.model
-    figures = variable_figures(model, components, np.arange(len(model.fitted)))
+    figures = variable_figures(model, components, np.arange(len(model.columns)))
     names = ["mean", "sd", *(f"{figure}_PC{component + 1}" for figure in figures for component in components)]
-    mean = model.centre if analysis.model.has_rows else np.full(len(model.fitted), np.nan)
-    values = np.column_stack([mean, model.sd[model.fitted], *figures.values()])
-    return Output("variable", names, len(values), [(pl.Series(list(model.fitted_names)), values)])
+    mean = model.columns.centre if analysis.model.has_rows else np.full(len(model.columns), np.nan)
+    values = np.column_stack([mean, model.columns.sd, *figures.values()])
+    return Output("variable", names, len(values), [(pl.Series(list(model.columns.names)), values)])
 
 
 def _rotated_scores(analysis: Analysis, components: Array, rotation: Rotation) -> Output:
     analysis.require_rows("rotated scores")
     model = analysis.model
-    turn = rotation.matrix / np.sqrt(model.explained_variance[components])[:, None]
-    blocks = analysis.map_fitted(lambda part: (analysis.names_in(part.cells), part.rows.scores[:, components] @ turn))
+    turn = _to_rotated_scores(model, components, rotation)
+    blocks = analysis.map_fitted(lambda part: (analysis.names_in(part.cells), part.rows.scores @ turn))
     names = [f"RC{number}" for number in range(1, len(components) + 1)]
     return Output(label_heading(analysis.table, analysis.selection.label), names, model.n_rows, blocks)
 
@@ -115,10 +154,10 @@ def _rotated_scores(analysis: Analysis, components: Array, rotation: Rotation) -
 TOOL = Tool(
     "pca_describe",
     "Interpret a PCA",
-    "Says what each axis means, or that it is only chance: a sentence for each, the variables' loadings, correlations "
-    "and contributions, and the most extreme rows. Also relates the columns that were not fitted to the axes, so use "
-    "it to ask whether groups differ (v_test beyond 2) or what an outcome follows. Can look up named rows and "
-    "columns, and rotate with varimax.",
+    "Says what each axis is made of, qualified by its verdict: a sentence for each, the variables' loadings, "
+    "correlations and contributions, and the most extreme rows. Also relates the columns that were not fitted to the "
+    "axes, so use it to ask whether groups differ or what an outcome follows; the summary claims only links that "
+    "chance would not give. Can look up named rows and columns, and rotate with varimax.",
     DescribeArguments,
     DescribeResult,
     run,

@@ -12,7 +12,7 @@ import numpy as np
 from polars.exceptions import PanicException
 from pydantic import ValidationError
 
-from pca_core.errors import PcaError
+from pca_core.errors import OverBudgetError, PcaError
 from pca_core.phrases import clip
 from pca_core.runtime.blas import single_threaded_blas
 from pca_core.runtime.supervision import CancelledError, supervised
@@ -71,6 +71,8 @@ def _explain(error: BaseException) -> str:
         error = _from_system(error)
     elif isinstance(error, ValidationError) and error.errors()[0]["type"] == "finite_number":
         error = PcaError("out_of_range", "A result is beyond 64-bit floats. Check the values, or change their units.")
+    if isinstance(error, OverBudgetError):
+        return f"{error} Or start the server with a larger --memory."
     if isinstance(error, PcaError):
         return str(error)
     logging.getLogger(__name__).error("Unexpected failure", exc_info=error)

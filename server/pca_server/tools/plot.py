@@ -6,7 +6,7 @@ from functools import partial
 from pca_core.errors import PcaError
 from pca_core.phrases import clip
 from pca_schemas.plot import PlotArguments
-from pca_server.analysis import Analysis, check_components
+from pca_server.analysis import Analysis, check_components, verdict_of
 from pca_server.outputs import find_destination
 from pca_server.plots.figures import chart, reading, shows_rows
 from pca_server.plots.page import file_page, view_data
@@ -33,7 +33,15 @@ def run(arguments: PlotArguments, workspace: Workspace) -> Picture:
         )
     destination = find_destination(workspace, arguments.output_path, arguments.overwrite, (".png", ".svg", ".html"))
     analysis = partial(Analysis.of, record, workspace)
-    scene = Scene(arguments.model_id, record.model, analysis, components, arguments.color_by, kind == "outliers")
+    scene = Scene(
+        arguments.model_id,
+        record.model,
+        verdict_of(record, workspace),
+        analysis,
+        components,
+        arguments.color_by,
+        kind == "outliers",
+    )
     if arguments.color_by is not None and not shows_rows(scene, kind):
         raise PcaError(
             "invalid_argument",

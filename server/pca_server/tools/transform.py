@@ -7,32 +7,37 @@ import numpy as np
 import polars as pl
 
 from pca_core.arrays import Array, dense
-from pca_core.checks.fit_notices import repeated_notices
-from pca_core.diagnosis.limits import t2_limit
-from pca_core.diagnosis.outliers import OutlierWatch
 from pca_core.errors import PcaError
+from pca_core.findings import Finding, IncompleteNewRows
+from pca_core.inference.limits import fitted_limits, t2_limit
+from pca_core.inference.outliers import OutlierWatch
 from pca_core.model import Model
-from pca_core.notices import Notice
-from pca_core.phrases import NumberedNames, count_of
-from pca_core.preparation.missing import gaps_in_rows, refuse_infinite
-from pca_core.projection import Projection, needed_columns, project_new, require_centre
+from pca_core.names import NumberedNames
+from pca_core.new_rows import project_new, require_centre
+from pca_core.projection import Projection
+from pca_core.steps.census import gaps_in_rows, refuse_infinite
 from pca_schemas.table import Reading
 from pca_schemas.transform import TransformArguments, TransformResult
 from pca_server.analysis import Analysis
 from pca_server.outputs import find_destination
+from pca_server.reports.common import PAGE_NUMBERS
+from pca_server.reports.reading import input_report
 from pca_server.reports.transform import Piece, Transformed, transform_result
 from pca_server.store.record import Record
+from pca_server.tables.chunk import Chunk
 from pca_server.tables.loading import Origin
 from pca_server.tables.roles import assign_roles, label_heading, row_names
 from pca_server.tables.selection import match_columns, score_columns
 from pca_server.tables.suspects.cells import suspect_cells
 from pca_server.tables.suspects.rows import rows_left_out
-from pca_server.tables.table import Chunk, Table
+from pca_server.tables.table import Table
 from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
 from pca_server.tools.tool import Tool
+from pca_server.wording.warnings import reminders, word_findings
+from pca_server.wording.worded import Setting
 from pca_server.workspace import Workspace
 
-_PAGE_ROWS, _PREVIEW_ROWS, _PAGE_NUMBERS = 200, 5, 4000
+_PAGE_ROWS, _PREVIEW_ROWS = 200, 5
 _PREVIEW_NUMBERS, _LISTED_OUTLIERS = 100, 20
 
 
@@ -45,7 +50,9 @@ class _Source:
     n_rows: int
     n_components: int
     pieces: Iterator[Piece]
-    notices: list[Notice] = field(default_factory=list)
+    # For T² and Q.
+    limits: tuple[float | None, float | None]
+    findings: list[Finding] = field(default_factory=list)
 
 
 def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
@@ -63,31 +70,15 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
     )
     if mode == "inverse":
         source = _scores_in(arguments, model, origin, workspace)
+    elif origin:
+        source = _rows_in(arguments, record, origin, workspace, count)
     else:
-        source = (
-            _rows_in(arguments, record, origin, workspace, count)
-            if origin
-            else _fitted_rows(arguments, record, workspace, count)
-        )
+        source = _fitted_rows(arguments, record, workspace, count)
     count, gives_rows = source.n_components, mode in ("reconstruct", "inverse")
 
-    q_limit = float(record.q_limits[count - 1])
-    watch = OutlierWatch(
-        t2_limit(model, count, new_rows=True), None if np.isnan(q_limit) else q_limit, _LISTED_OUTLIERS
-    )
-    names = model.fitted_names if gives_rows else [f"PC{number}" for number in range(1, count + 1)]
-    limit = (
-        arguments.limit
-        if arguments.limit is not None
-        else min(_PREVIEW_ROWS, max(_PREVIEW_NUMBERS // len(names), 1))
-        if destination
-        else _PAGE_ROWS
-    )
-    done = Transformed(
-        source.n_rows,
-        range(arguments.offset, arguments.offset + min(limit, _PAGE_NUMBERS // len(names))),
-        watch,
-    )
+    names = model.columns.names if gives_rows else [f"PC{number}" for number in range(1, count + 1)]
+    page = _page(arguments, len(names), is_saved=destination is not None)
+    done = Transformed(source.n_rows, page, OutlierWatch(*source.limits, _LISTED_OUTLIERS))
     blocks = map(done.observe, source.pieces)
     if destination:
         output = Output(
@@ -103,17 +94,25 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
         for _ in blocks:
             pass
 
-    notices = [*repeated_notices(model, None if count == model.n_components else count), *source.notices]
-    notices += _missing_cells(done) + list(filter(None, [watch.drift() if origin else None]))
-    return transform_result(
-        arguments,
-        model,
-        count,
-        done,
-        notices,
-        (source.table, source.label),
-        destination.path if destination else None,
-    )
+    findings = source.findings
+    if done.incomplete:
+        findings.append(IncompleteNewRows(done.incomplete - done.empty, done.empty))
+    if origin and (drift := done.watch.drift()):
+        findings.append(drift)
+    # Its verdict only adds advice here, which is not worth reading an old model's table for.
+    verdict = record.verdict or ()
+    read = origin.read.model_dump(mode="json", exclude_none=True) if origin else {}
+    warnings = reminders(model, verdict, record.warnings, None if count == model.n_components else count)
+    warnings += word_findings(findings, Setting(model, verdict, read=read))
+    report = input_report(source.table, source.label) if origin else None
+    return transform_result(arguments, model, count, done, warnings, report, destination.path if destination else None)
+
+
+def _page(arguments: TransformArguments, width: int, is_saved: bool) -> range:
+    limit = arguments.limit
+    if limit is None:
+        limit = min(_PREVIEW_ROWS, max(_PREVIEW_NUMBERS // width, 1)) if is_saved else _PAGE_ROWS
+    return range(arguments.offset, arguments.offset + min(limit, PAGE_NUMBERS // width))
 
 
 def _origin(arguments: TransformArguments, record: Record, workspace: Workspace) -> Origin:
@@ -146,7 +145,8 @@ def _fitted_rows(arguments: TransformArguments, record: Record, workspace: Works
     pieces = analysis.map_fitted(
         lambda part: _piece(part.rows, lambda: analysis.names_in(part.cells), arguments.mode), None, count
     )
-    return _Source(analysis.table, analysis.selection.label, record.model.n_rows, count, pieces)
+    limits = fitted_limits(record.model, analysis.rows, count)
+    return _Source(analysis.table, analysis.selection.label, record.model.n_rows, count, pieces, limits)
 
 
 def _rows_in(
@@ -154,7 +154,7 @@ def _rows_in(
 ) -> _Source:
     model = record.model
     require_centre(model, arguments.centered)
-    given, needed = model.pipeline.column_names, needed_columns(model)
+    given, needed = model.chain.given_names, model.chain.for_new_rows.needed
     table = workspace.loader.load(origin, [given[column] for column in needed] if record.has_names else ())
     roles = assign_roles(table)
     columns = match_columns(table, roles, given, needed, record.has_names)
@@ -172,8 +172,10 @@ def _rows_in(
             incomplete,
         )
 
-    notices = rows_left_out(table) + suspect_cells(table, columns, origin.read.missing_values is not None)
-    return _Source(table, label, table.n_rows, count, table.map_pieces(work), notices)
+    q_limit = float(record.q_limits[count - 1])
+    limits = t2_limit(model, count, new_rows=True), None if np.isnan(q_limit) else q_limit
+    findings = rows_left_out(table) + suspect_cells(table, columns, origin.read.missing_values is not None)
+    return _Source(table, label, table.n_rows, count, table.map_pieces(work), limits, findings)
 
 
 def _scores_in(arguments: TransformArguments, model: Model, origin: Origin | None, workspace: Workspace) -> _Source:
@@ -197,7 +199,9 @@ def _scores_in(arguments: TransformArguments, model: Model, origin: Origin | Non
             int(np.count_nonzero(gaps_in_rows(block))),
         )
 
-    return _Source(table, roles.label, table.n_rows, len(slots), table.map_pieces(work), rows_left_out(table))
+    return _Source(
+        table, roles.label, table.n_rows, len(slots), table.map_pieces(work), (None, None), rows_left_out(table)
+    )
 
 
 def _labelled(pieces: Iterator[Piece], gives_rows: bool) -> Iterator[tuple[pl.Series, Array]]:
@@ -207,17 +211,6 @@ def _labelled(pieces: Iterator[Piece], gives_rows: bool) -> Iterator[tuple[pl.Se
             piece.names(),
             piece.values if gives_rows or rows is None else np.column_stack([piece.values, rows.t2, rows.q]),
         )
-
-
-def _missing_cells(done: Transformed) -> list[Notice]:
-    sentences = []
-    if projected := done.incomplete - done.empty:
-        sentences.append(
-            f"Cells were missing in {count_of(projected, 'row')}, which were projected from the cells that they have."
-        )
-    if done.empty:
-        sentences.append(f"The result is null for {count_of(done.empty, 'row')} with too few values.")
-    return [Notice("missing_values", "warning", " ".join(sentences))] if sentences else []
 
 
 TOOL = Tool(

@@ -9,7 +9,7 @@ import pytest
 
 from pca_schemas.plot import PlotKind
 from pca_server.plots.frame import Frame, Labeller
-from tests.tables import AWKWARD_NAMES, CITIES, awkward_table, csv_text, planted
+from tests.tables import AWKWARD_NAMES, CITIES, awkward_table, csv_text, planted, with_spectrum
 
 MODELS = {
     "cities": lambda: {"data": CITIES.tolist(), "scale": "standard"},
@@ -33,14 +33,13 @@ def test_every_kind_gives_a_small_png_and_a_reading(tools, model):
         assert "%" in picture.text
 
 
-def test_axes_carry_the_fractions_and_a_tie_is_said(tools, folder):
+def test_axes_carry_the_fractions_and_the_verdict_is_said(tools, folder):
     tools.plot(model_id=tools.fit(**MODELS["cities"]())["model_id"], kind="scores", output_path="cities.svg")
     assert {"PC1 (81.8% of total variance)", "PC2 (17.9% of total variance)"} <= set(texts(folder / "cities.svg"))
-    tied = tools.plot(
-        model_id=tools.fit(data=[[1, 0], [-1, 0], [0, 1], [0, -1]])["model_id"], kind="circle", output_path="tied.svg"
-    )
-    assert "PC1 and PC2 are tied" in " ".join(texts(folder / "tied.svg"))
-    assert "PC1 and PC2 are tied" in tied.text
+    model_id = tools.fit(data=with_spectrum(100, 3, [9, 9, 1])[0].tolist())["model_id"]
+    tied = tools.plot(model_id=model_id, kind="circle", output_path="tied.svg")
+    assert "PC1 and PC2 hold only together" in " ".join(texts(folder / "tied.svg"))
+    assert "PC1 and PC2 hold only together" in tied.text
 
 
 def test_names_stay_text_in_an_svg(tools, folder):

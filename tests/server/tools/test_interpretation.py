@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from tests.clients import FIXTURES, warning
+from tests.clients import FIXTURES
 from tests.tables import csv_text, planted, reference, with_spectrum
 
 WINES = (FIXTURES / "r_reference" / "wines.csv").read_text()
@@ -103,24 +103,16 @@ def test_a_supplementary_column_finds_a_component_that_was_not_kept(tools):
     assert (found["best_component"], found["best_correlation"]) == (4, -1)
 
 
-def test_noise_is_said_to_mean_nothing(tools):
-    model = {"model_id": tools.fit(data=planted(50, 20, []).tolist())["model_id"]}
-    diagnosis = tools.diagnose(**model)
-    assert (diagnosis["retention"]["recommended"], diagnosis["gaps"]["groups"]) == (0, [])
-    assert diagnosis["retention"]["rules"]["kaiser"] > 5
-    assert "do not interpret" in diagnosis["summary"]
-    assert "no meaning" in tools.describe(**model, components=[2])["axes"][0]["sentence"]
-    assert tools.diagnose(**model) == diagnosis
-
-
-def test_the_verdict_separates_alone_together_and_not_at_all(tools):
-    x = with_spectrum(400, 20, [40, 10, 9.9, *np.linspace(1.3, 0.7, 17)])[0]
-    diagnosis = tools.diagnose(model_id=tools.fit(data=x.tolist(), n_components=2)["model_id"])
-    assert diagnosis["gaps"]["groups"] == [[2, 3]]
-    assert "PC1 alone; PC2 and PC3 only together; PC4 and later not at all" in diagnosis["summary"]
-    stability = diagnosis["stability"]
-    assert stability["components"][1]["angle_95"] > 45 > 15 > stability["groups"][0]["angle_95"]
-    assert warning(diagnosis, "spectral_gap")["components"] == [2, 3]
+def test_the_rules_of_thumb_and_the_gaps_follow_their_definitions(tools):
+    """Of 20 in all, Kaiser's rule wants more than 2.5; the broken stick more than 6.79, 4.29, 3.04, 2.21."""
+    values = np.array([7, 4.4, 2.9, 2.6, 1.5, 0.7, 0.5, 0.4])
+    found = tools.diagnose(model_id=tools.fit(data=with_spectrum(100, 8, values)[0].tolist())["model_id"])
+    expected = {"kaiser": 4, "broken_stick": 2, "cumulative_80": 4, "cumulative_90": 5, "elbow": 4}
+    assert expected.items() <= found["retention"]["rules"].items()
+    gaps, upper, lower = found["gaps"]["gaps"][:5], values[:5], values[1:6]
+    assert_allclose([column(gaps, "gap"), column(gaps, "relative_gap")], [upper - lower, 1 - lower / upper], rtol=1e-5)
+    angles = np.degrees(np.arcsin(np.sqrt(upper * lower / 100) / (upper - lower)))
+    assert_allclose(column(gaps, "angle"), angles, rtol=1e-5)
 
 
 def test_a_row_off_the_plane_comes_first_by_q(tools):

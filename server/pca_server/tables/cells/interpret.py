@@ -15,9 +15,9 @@ from pca_core.errors import PcaError
 from pca_core.phrases import clip
 from pca_server.tables.cells.names import FORMULA_START
 from pca_server.tables.cells.numbers import LOOKS_NUMERIC, Cell, parse_cells
+from pca_server.tables.chunk import Chunk
 from pca_server.tables.sheet import Batch, Plan
 from pca_server.tables.skipped import Skipped
-from pca_server.tables.table import Chunk
 
 _MOST_STRAYS = 2000
 _FEW_WORDS = 3

@@ -4,14 +4,14 @@ from collections import Counter
 
 from pca_core.arrays import Array
 from pca_core.errors import PcaError
-from pca_core.notices import Notice
-from pca_core.phrases import clip, count_of, listing, quoted
+from pca_core.findings import Finding
+from pca_core.phrases import listing
 from pca_server.tables.suspects.codes import missing_value_codes
-from pca_server.tables.suspects.notice import suspect
+from pca_server.tables.suspects.findings import MixedSigns, SecondTable, StrayWords
 from pca_server.tables.table import Table
 
 
-def suspect_cells(table: Table, columns: Array, codes_are_settled: bool) -> list[Notice]:
+def suspect_cells(table: Table, columns: Array, codes_are_settled: bool) -> list[Finding]:
     """Stray words, mixed signs and missing-value codes. A code that would swamp its column is refused."""
     return [
         *_stray_words(table, columns),
@@ -21,18 +21,15 @@ def suspect_cells(table: Table, columns: Array, codes_are_settled: bool) -> list
     ]
 
 
-def _stray_words(table: Table, columns: Array) -> list[Notice]:
+def _stray_words(table: Table, columns: Array) -> list[Finding]:
     strays = sorted(set(table.tally.strays).intersection(columns.tolist()))
     if not strays:
         return []
     words = [(word, row, column) for column in strays for word, (row, _) in table.tally.strays[column].items()]
     _refuse_second_header(table, words, len(columns))
     count = sum(count for column in strays for _, count in table.tally.strays[column].values())
-    shown = listing([f"'{word}' (row {row + 1}, {clip(table.names[column], 30)})" for word, row, column in words], 4)
-    message = (
-        f"Text among numbers was read as missing, in {count_of(count, 'cell')}{' or more' * (len(words) > 6)}: {shown}."
-    )
-    return [suspect(message, [table.names[column] for column in strays])]
+    examples = tuple((word, row, table.names[column]) for word, row, column in words)
+    return [StrayWords(count, examples, columns=tuple(table.names[column] for column in strays))]
 
 
 def _refuse_second_header(table: Table, words: list[tuple[str, int, int]], width: int) -> None:
@@ -46,22 +43,14 @@ def _refuse_second_header(table: Table, words: list[tuple[str, int, int]], width
         )
 
 
-def _second_table(table: Table) -> list[Notice]:
-    if not (title := table.facts.get("second_title")):
-        return []
-    return [
-        suspect(
-            f"The header comes again under '{clip(title, 60)}', and the rows below it were fitted too. If that is "
-            "another table, remove it."
-        )
-    ]
+def _second_table(table: Table) -> list[Finding]:
+    return [SecondTable(title)] if (title := table.facts.get("second_title")) else []
 
 
-def _mixed_signs(table: Table, columns: Array) -> list[Notice]:
+def _mixed_signs(table: Table, columns: Array) -> list[Finding]:
     tally, mixed = table.tally, []
     for column in sorted(set(tally.signs).intersection(columns.tolist())):
         signs = tally.signs[column]
         if len(signs) > 1 or 0 < signs.get("%", 0) < tally.numbers[column] - len(table.left_out_rows):
             mixed.append(table.names[column])
-    message = f"In {quoted(mixed)}, cells differ in their percent or currency signs. Signs were dropped, not converted."
-    return [suspect(message, mixed)] if mixed else []
+    return [MixedSigns(columns=tuple(mixed))] if mixed else []

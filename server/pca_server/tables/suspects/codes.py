@@ -4,20 +4,20 @@ import numpy as np
 
 from pca_core.arrays import Array
 from pca_core.errors import PcaError
-from pca_core.notices import Notice
-from pca_core.phrases import clip, count_of, listing, quoted
+from pca_core.findings import Finding
+from pca_core.phrases import clip, count_of
 from pca_server.tables.roles import column_numbers
 from pca_server.tables.survey import MISSING_CODES
-from pca_server.tables.suspects.notice import JUDGED_COLUMNS, suspect
+from pca_server.tables.suspects.findings import JUDGED_COLUMNS, PossibleCodes
 from pca_server.tables.table import Table
 
 
-def missing_value_codes(table: Table, columns: Array) -> list[Notice]:
+def missing_value_codes(table: Table, columns: Array) -> list[Finding]:
     """A well-known code that would swamp its column is refused; any other doubt is a warning."""
     return _known_codes(table, columns) + _lone_repeats(table, columns)
 
 
-def _known_codes(table: Table, columns: Array) -> list[Notice]:
+def _known_codes(table: Table, columns: Array) -> list[Finding]:
     extent, slots = table.survey.extent, table.slots(columns)
     if extent is None or not (extent.lowest_codes[slots].any() or extent.highest_codes[slots].any()):
         return []
@@ -37,7 +37,7 @@ def _known_codes(table: Table, columns: Array) -> list[Notice]:
         certain = seen & ((distance > 3) | alone_negative) & (counts > by_chance * ~alone_negative)
         if certain.any():
             place = int(certain.argmax())
-            code = f"{codes[place]:.7g}" if abs(codes[place]) < 1e7 else repr(float(codes[place])).removesuffix(".0")
+            code = _spelled(float(codes[place]))
             raise PcaError(
                 "ambiguous_table",
                 f"Column '{clip(table.names[columns[place]])}' holds {code} in "
@@ -50,7 +50,7 @@ def _known_codes(table: Table, columns: Array) -> list[Notice]:
     return _possible_codes(doubtful)
 
 
-def _lone_repeats(table: Table, columns: Array) -> list[Notice]:
+def _lone_repeats(table: Table, columns: Array) -> list[Finding]:
     """A negative whole number that recurs far below a column's other values, such as -200."""
     if table.survey.extent is None:
         return []
@@ -64,9 +64,11 @@ def _lone_repeats(table: Table, columns: Array) -> list[Notice]:
     return _possible_codes(found)
 
 
-def _possible_codes(found: dict[str, float]) -> list[Notice]:
-    values = sorted({f"{code:.7g}" for code in found.values()})
-    message = (
-        f"{listing(values)} in {quoted(list(found))} stands apart from the other values, and may be a code for missing."
-    )
-    return [suspect(message, list(found), read={"missing_values": values})] if found else []
+def _possible_codes(found: dict[str, float]) -> list[Finding]:
+    codes = sorted({_spelled(code) for code in found.values()})
+    return [PossibleCodes(tuple(codes), columns=tuple(found))] if found else []
+
+
+def _spelled(code: float) -> str:
+    """So that reading it gives the same number, also from float32."""
+    return f"{code:.7g}" if abs(code) < 1e7 else repr(code).removesuffix(".0")

@@ -1,28 +1,35 @@
 """Whole columns and rows that may not belong in a fit, or were lost to it."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from pca_core.arrays import Array, dense, is_sparse, pick, take_columns
-from pca_core.notices import Notice
-from pca_core.phrases import clip, listing, quoted
+from pca_core.findings import Finding
 from pca_server.tables.cells.names import names_a_class, names_a_key, names_a_period, names_a_result
 from pca_server.tables.cells.numbers import Cell
 from pca_server.tables.roles import FEWEST_INDEX_ROWS, Roles
-from pca_server.tables.suspects.notice import JUDGED_COLUMNS, suspect
+from pca_server.tables.suspects.findings import (
+    JUDGED_COLUMNS,
+    ColumnsWithUnits,
+    DerivedColumns,
+    FittedTotals,
+    Likeness,
+    MixedColumns,
+    UnlikeMeasurements,
+)
 from pca_server.tables.table import Table
 from pca_server.tables.totals import TOTAL_LABEL
 
+# A totals row may hold a rate or two beside its sums.
+_LARGE_SHARE = 0.8
 _WITH_UNIT = r"^[-+−]?\d[\d.,]*\s?[^\d\s.,:_-][^\s]{0,6}$"
 
 
-def suspect_columns(table: Table, roles: Roles, columns: Array, excluded: Sequence[str]) -> list[Notice]:
+def suspect_columns(table: Table, roles: Roles, columns: Array) -> list[Finding]:
     """Fitted columns that look like a running number or a class code, and numeric ones lost to their text."""
-    notices = [*_mostly_numbers(table, roles), *_numbers_with_units(table, roles), *_subtotals(table, roles)]
+    findings = [*_mostly_numbers(table, roles), *_numbers_with_units(table, roles)]
     sample = table.survey.sample
     if is_sparse(sample.numbers) or table.n_rows < 5 or len(columns) < 2:
-        return notices
+        return findings
     judged = columns if len(columns) <= JUDGED_COLUMNS else np.concatenate([columns[:5], columns[-5:]])
     values = dense(take_columns(sample.numbers, table.slots(judged)))
     with np.errstate(invalid="ignore"):
@@ -31,7 +38,7 @@ def suspect_columns(table: Table, roles: Roles, columns: Array, excluded: Sequen
         place: np.unique(values[:, place][~np.isnan(values[:, place])]) for place in np.flatnonzero(whole).tolist()
     }
     coarse = [place for place, found in levels.items() if 2 <= len(found) <= 10]
-    reasons = {}
+    reasons: dict[str, Likeness] = {}
     for place, column in enumerate(judged.tolist()):
         name = table.names[column] if table.has_names else ""
         if (whole[place] or place == 0) and _runs_evenly(table, column, values[:, place], leading=place == 0):
@@ -47,14 +54,10 @@ def suspect_columns(table: Table, roles: Roles, columns: Array, excluded: Sequen
         elif coarse == [place] and place in (0, len(judged) - 1) and _counts_classes(levels[place], values.shape):
             reasons[table.names[column]] = "a class code"
     if reasons:
-        found = listing([f"'{clip(name, 50)}' looks like {reason}" for name, reason in reasons.items()], 4)
-        message = f"Among the fitted columns, {found}. Exclude what is not a measurement."
-        notices.append(suspect(message, list(reasons), exclude=[*excluded, *reasons][:40]))
+        findings.append(UnlikeMeasurements(tuple(reasons.values()), columns=tuple(reasons)))
     if results := [name for name in pick(table.names, judged) if names_a_result(name) and name not in reasons]:
-        message = f"A total or rank worked out from the other columns counts them twice: check {quoted(results)}."
-        fix = {"exclude": [*excluded, *reasons, *results][:40]}
-        notices.append(Notice("suspect_values", "info", message, columns=tuple(results), fix=fix))
-    return notices
+        findings.append(DerivedColumns(severity="info", columns=tuple(results)))
+    return findings
 
 
 def _counts_classes(levels: Array, shape: tuple[int, ...]) -> bool:
@@ -75,22 +78,17 @@ def _runs_evenly(table: Table, column: int, values: Array, leading: bool) -> boo
     return bool(span and table.n_rows >= 20 and len(np.unique(values)) == len(values))
 
 
-def _mostly_numbers(table: Table, roles: Roles) -> list[Notice]:
+def _mostly_numbers(table: Table, roles: Roles) -> list[Finding]:
     counts, numbers = table.tally.counts, table.tally.numbers
     mixed = [
         c
         for c in roles.other_text + roles.categories
         if numbers[c] >= max(counts[c, Cell.WORD] / 2, 2) and c != roles.label and c not in table.label_columns
     ]
-    names = [table.names[column] for column in mixed]
-    message = (
-        f"Left out because numbers and text are mixed in them: {quoted(names)}. If the text stands for missing "
-        "values, list it in read.missing_values."
-    )
-    return [suspect(message, names)] if names else []
+    return [MixedColumns(columns=tuple(table.names[column] for column in mixed))] if mixed else []
 
 
-def _numbers_with_units(table: Table, roles: Roles) -> list[Notice]:
+def _numbers_with_units(table: Table, roles: Roles) -> list[Finding]:
     """ "7.8 m" is not read as 7.8, since the next cell may say "80 cm"."""
     examples = {}
     for column in roles.other_text[:JUDGED_COLUMNS]:
@@ -99,22 +97,23 @@ def _numbers_with_units(table: Table, roles: Roles) -> list[Notice]:
             examples[table.names[column]] = cells[0]
     if not examples:
         return []
-    message = (
-        f"Left out because their numbers carry units, such as '{clip(next(iter(examples.values())), 30)}': "
-        f"{quoted(list(examples))}. To fit them, move the unit into the header."
-    )
-    return [suspect(message, list(examples))]
+    return [ColumnsWithUnits(next(iter(examples.values())), columns=tuple(examples))]
 
 
-def _subtotals(table: Table, roles: Roles) -> list[Notice]:
-    texts = table.survey.sample.texts
-    labels = [texts[column] for column in sorted(roles.other_text + roles.categories)[:2]]
-    found = [label for cells in labels for label in cells.filter(cells.str.contains(TOTAL_LABEL)).head(50)]
+def fitted_totals(table: Table, roles: Roles) -> list[Finding]:
+    sample, found = table.survey.sample, []
+    for column in sorted(roles.other_text + roles.categories)[:2]:
+        rows = np.flatnonzero(sample.texts[column].str.contains(TOTAL_LABEL).fill_null(False).to_numpy())[:50]
+        labels = sample.texts[column].gather(rows).to_list()
+        # "Total Raisin Bran" is a cereal. With more words than one, the values must be large too.
+        found += [label for row, label in zip(rows, labels, strict=True) if " " not in label or _is_large(table, row)]
     if not found or len(found) > table.n_rows / 3:
         return []
-    return [
-        suspect(
-            f"Rows labelled {quoted(list(dict.fromkeys(found)), 3)} were fitted as samples. If they are totals, "
-            "remove them from the table."
-        )
-    ]
+    return [FittedTotals(tuple(dict.fromkeys(found)))]
+
+
+def _is_large(table: Table, row: int) -> bool:
+    """Of the sample: whether it is above most rows in nearly all columns."""
+    sizes = np.abs(dense(table.survey.sample.numbers[:, :JUDGED_COLUMNS]))
+    above = (sizes[row] >= sizes).mean(axis=0) > 0.5
+    return bool(above[~np.isnan(sizes[row])].sum() >= _LARGE_SHARE * (~np.isnan(sizes[row])).sum())

@@ -1,1 +1,0 @@
-"""The tests behind the warnings that come with a fit."""

@@ -1,0 +1,88 @@
+"""The numbers of a fitted PCA: an immutable value whose constructor checks its invariants."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pca_core.arrays import Array
+from pca_core.errors import PcaError
+from pca_core.solvers.solution import SolverReport
+from pca_core.steps.chain import Chain
+from pca_core.steps.coding import CodedColumns
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    chain: Chain
+    columns: CodedColumns
+    # Unit axes over the coded columns, one a row.
+    axes: Array
+    # The variances of the kept components, then as many later ones as the route found.
+    spectrum: Array
+    total_variance: float
+    # None where the route could not tell.
+    rank: int | None
+    solver: SolverReport
+    # False for a covariance matrix. Its `n_rows` is the sample size, or 0.
+    has_rows: bool
+    n_rows: int
+    # Kish's effective sample size. None for a covariance matrix without a sample size.
+    effective_rows: float | None
+    ddof: int
+
+    def __post_init__(self) -> None:
+        (count, width), columns = self.axes.shape, self.columns
+        by_column = columns.source, columns.centre, columns.divisor, columns.sd
+        if not 1 <= count <= len(self.spectrum) or any(len(array) != width for array in by_column):
+            raise ValueError("the model's arrays do not fit together")
+        if not (self.spectrum[count - 1] > 0 and self.spectrum[:count].sum() <= self.total_variance * (1 + 1e-9)):
+            raise ValueError("eigenvalues must be positive and sum to at most the total variance")
+        for array in (*by_column, self.axes, self.spectrum):
+            array.flags.writeable = False
+
+    @property
+    def n_components(self) -> int:
+        return len(self.axes)
+
+    @property
+    def explained_variance(self) -> Array:
+        return self.spectrum[: self.n_components]
+
+    @property
+    def explained_variance_ratio(self) -> Array:
+        """Fractions of the total variance, never of the kept part."""
+        return self.fractions[: self.n_components]
+
+    @property
+    def fractions(self) -> Array:
+        """Of the total variance, for the whole known spectrum."""
+        return np.asarray(np.minimum(self.spectrum / self.total_variance, 1))
+
+    @property
+    def loadings(self) -> Array:
+        """v·√λ: each column's covariance with the whitened scores."""
+        return np.asarray(self.axes * np.sqrt(self.explained_variance)[:, None])
+
+    def reconstruct(self, scores: Array) -> Array:
+        """The fitted columns, in their original units if the steps can be undone."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return _finite(self.chain.restore_units(self._uncoded(scores)))
+
+    def inverse_transform(self, scores: Array) -> Array:
+        """Rows from leading scores. A column that was left out gets its mean, or NaN if it was never read."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return _finite(self.chain.invert(self._uncoded(np.atleast_2d(np.asarray(scores, np.float64)))))
+
+    def _uncoded(self, scores: Array) -> Array:
+        if scores.ndim != 2 or not 1 <= scores.shape[1] <= self.n_components:
+            raise PcaError(
+                "column_mismatch",
+                f"The scores have {scores.shape[-1]} columns. Give at most the model's {self.n_components}.",
+            )
+        return np.asarray(scores @ self.axes[: scores.shape[1]] * self.columns.divisor + self.columns.centre)
+
+
+def _finite(rows: Array) -> Array:
+    if np.isinf(rows).any():
+        raise PcaError("out_of_range", "These scores give values beyond 64-bit floats. Check their units.")
+    return rows

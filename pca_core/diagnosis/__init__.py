@@ -1,1 +1,0 @@
-"""What to trust: retention, stability, control limits, adequacy and numerical health."""

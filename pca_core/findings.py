@@ -1,0 +1,197 @@
+"""What a caller should know about a result, as typed facts. Putting them into sentences is the caller's job."""
+
+from dataclasses import dataclass, fields
+from typing import ClassVar, Literal, get_args
+
+# Gravest first.
+Code = Literal[
+    "scale_dominance",
+    "not_converged",
+    "drift",
+    "suspect_values",
+    "influential_rows",
+    "spectral_gap",
+    "few_rows",
+    "missing_values",
+    "components_clamped",
+    "constant_columns",
+    "rank_deficient",
+]
+Severity = Literal["warning", "info"]
+
+# A finding points at this many rows at most.
+MOST_ROWS = 20
+
+
+def gravity(code: Code, severity: Severity) -> tuple[bool, int]:
+    """A key that sorts the gravest first."""
+    return severity == "info", get_args(Code).index(code)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    code: ClassVar[Code]
+    severity: Severity = "warning"
+    # Numbered from 1.
+    components: tuple[int, ...] = ()
+    columns: tuple[str, ...] = ()
+    # Places in the table as it was given, from 0.
+    rows: tuple[int, ...] = ()
+
+    @property
+    def message(self) -> str:
+        """The description of its class, then its facts."""
+        facts = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "severity"}
+        shown = {name: value[:MOST_ROWS] if isinstance(value, tuple) else value for name, value in facts.items()}
+        listed = ", ".join(f"{name}={value!r}" for name, value in shown.items() if value != ())
+        return f"{type(self).__doc__} ({listed})"
+
+
+@dataclass(frozen=True)
+class DominantColumns(Finding):
+    """Unscaled, the size of these columns decides a component."""
+
+    code = "scale_dominance"
+    share_of_variance: float
+    # Of the first two components after standardising, where someone has looked.
+    standardised_fractions: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class SolverStopped(Finding):
+    """The solver stopped before it converged."""
+
+    code = "not_converged"
+    iterations: int
+    relative_error: float
+
+
+@dataclass(frozen=True)
+class ImputationStopped(Finding):
+    """The imputation stopped before it converged."""
+
+    code = "not_converged"
+    iterations: int
+
+
+@dataclass(frozen=True)
+class RotationStopped(Finding):
+    """The rotation stopped before it converged."""
+
+    code = "not_converged"
+
+
+@dataclass(frozen=True)
+class Drift(Finding):
+    """Far more new rows exceed a limit than chance would put there."""
+
+    code = "drift"
+    statistic: Literal["t2", "q"]
+    count: int
+    n_rows: int
+
+
+@dataclass(frozen=True)
+class InfluentialRows(Finding):
+    """A few rows make most of a component."""
+
+    code = "influential_rows"
+    count: int
+    share_of_component: float
+    # Whether they lie together at one end, with a wide gap between them and all the others.
+    set_apart: bool
+
+
+@dataclass(frozen=True)
+class CloseEigenvalues(Finding):
+    """The sample cannot tell these neighbouring eigenvalues apart."""
+
+    code = "spectral_gap"
+    # Each number j stands for the pair j and j + 1.
+    pairs: tuple[int, ...]
+    splits_a_pair: bool
+
+
+@dataclass(frozen=True)
+class TooFewRowsToSeparate(Finding):
+    """The rows are too few to tell two eigenvalues apart, although one is over twice the other."""
+
+    code = "few_rows"
+    first: int
+    ratio: float
+
+
+@dataclass(frozen=True)
+class ShrinkingScores(Finding):
+    """With so many more columns than rows, the scores of new rows will shrink towards zero."""
+
+    code = "few_rows"
+    shrinkage: float
+
+
+@dataclass(frozen=True)
+class EmptyColumns(Finding):
+    """These columns are more than half empty, and were left out."""
+
+    code = "missing_values"
+    wholly_empty: bool
+
+
+@dataclass(frozen=True)
+class DroppedRows(Finding):
+    """Rows were left out for their missing cells or their weight."""
+
+    code = "missing_values"
+    reason: Literal["incomplete", "mostly empty", "empty", "no weight", "zero weight"]
+    count: int
+    n_rows: int
+    could_be_imputed: bool = False
+
+
+@dataclass(frozen=True)
+class ImputedCells(Finding):
+    """Missing cells were imputed. `rows` are those that were mostly empty."""
+
+    code = "missing_values"
+    count: int
+    share_of_cells: float
+    rank: int
+    iterations: int
+    complete_rows: int
+    outside_observed_range: int
+    columns_outside: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class IncompleteNewRows(Finding):
+    """New rows lack cells. They were projected from those that they have, if they have enough."""
+
+    code = "missing_values"
+    projected: int
+    without_result: int
+
+
+@dataclass(frozen=True)
+class ComponentsClamped(Finding):
+    """The table has fewer components than were asked for."""
+
+    code = "components_clamped"
+    asked: int
+    available: int
+
+
+@dataclass(frozen=True)
+class ConstantColumns(Finding):
+    """These columns are constant in the fitted rows."""
+
+    code = "constant_columns"
+    left_out: bool
+
+
+@dataclass(frozen=True)
+class DependentColumns(Finding):
+    """Some columns are sums or multiples of others."""
+
+    code = "rank_deficient"
+    n_columns: int
+    rank: int

@@ -1,0 +1,99 @@
+"""Choose k by predicting held-out cells. Holding out whole rows cannot: their error only falls with k.
+
+The axes come from other rows. Each cell of a held-out row is then predicted from the rest of its
+row under probabilistic PCA, which has a closed form: its error is (Ωz)ⱼ / Ωⱼⱼ for precision Ω.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from pca_core.arrays import Array, ratio
+from pca_core.inference.evidence import shorter_gram
+from pca_core.runtime.rows import sample_positions
+from pca_core.runtime.supervision import checkpoint
+from pca_core.runtime.threads import in_parallel
+from pca_core.solvers.symmetric import all_eigenpairs
+
+_FOLDS = 5
+_MOST_CELLS = 1_000_000
+_MOST_COMPONENTS = 200
+# The search ends after this many components in a row that do not help.
+_PATIENCE = 6
+
+
+def cross_validate(values: Array, rng: np.random.Generator) -> tuple[int, Array]:
+    """The fewest components within a standard error of the best, and each column's error with them."""
+    n_rows, n_columns = values.shape
+    most = min(n_columns - 1, n_rows - -(-n_rows // _FOLDS) - 2, _MOST_COMPONENTS)
+    if most < 1:
+        return 0, np.square(values).mean(axis=0)
+    membership = rng.permutation(n_rows) % _FOLDS
+    # Errors are measured on a bounded sample of cells, though the axes come from all of them.
+    judged = np.zeros(n_rows, bool)
+    judged[sample_positions(n_rows, max(_MOST_CELLS // n_columns, 200))] = True
+    columns = sample_positions(n_columns, _MOST_CELLS // int(judged.sum()))
+    gram = shorter_gram(values)
+    folds = in_parallel(
+        lambda fold: _Fold(values, gram, membership == fold, judged, most, columns), range(min(_FOLDS, n_rows))
+    )
+    by_row: dict[int, Array] = {}
+    count = best = misses = 0
+    while count <= most and misses < _PATIENCE:
+        checkpoint("cross-validating")
+        errors_by_row = partial(_Fold.errors_by_row, count=count)
+        by_row[count] = np.concatenate(
+            in_parallel(errors_by_row, folds) if values.size > _MOST_CELLS / 4 else list(map(errors_by_row, folds))
+        )
+        best, misses = (count, 0) if by_row[count].mean() < by_row[best].mean() else (best, misses + 1)
+        # Beyond sixty components, the exact count is neither meaningful nor worth the time.
+        count += max(count // 30, 1)
+
+    def is_as_good(count: int) -> bool:
+        loss = by_row[count] - by_row[best]
+        return bool(loss.mean() <= loss.std() / np.sqrt(len(loss)) + 1e-12 * by_row[0].mean())
+
+    count = next(filter(is_as_good, by_row))
+    totals = in_parallel(lambda fold: fold.errors(count, every_column=True).sum(axis=0), folds)
+    return count, np.sum(totals, axis=0) / judged.sum()
+
+
+class _Fold:
+    def __init__(self, values: Array, gram: Array, held: Array, judged: Array, most: int, columns: Array) -> None:
+        kept, (_, n_columns) = ~held, values.shape
+        mean = kept @ values / kept.sum()
+        self._table, self._rows = values, values[held & judged] - mean
+        self._dimensions = min(int(kept.sum()) - 1, n_columns)
+        self._is_tall = len(gram) == n_columns
+        if self._is_tall:
+            self._values, vectors = all_eigenpairs(
+                gram - values[held].T @ values[held] - kept.sum() * np.outer(mean, mean)
+            )
+            self._vectors = vectors[:most]
+            self._scores, self._sampled_axes = self._rows @ self._vectors.T, self._vectors[:, columns]
+        else:
+            # An axis is a combination of the kept rows, so its scores come from the Gram matrix.
+            own = gram[np.ix_(kept, kept)]
+            self._values, vectors = all_eigenpairs(own - own.mean(axis=0) - own.mean(axis=1)[:, None] + own.mean())
+            real = self._values[:most] > 1e-13 * self._values[0]
+            self._vectors = np.zeros((most, len(values)))
+            self._vectors[:, kept] = ratio(vectors[:most], (np.sqrt(self._values[:most]) * real)[:, None])
+            self._scores = (gram[held & judged] - gram[kept].mean(axis=0)) @ self._vectors.T
+            self._sampled_axes = self._vectors @ values[:, columns]
+        self._sampled_rows = np.ascontiguousarray(self._rows[:, columns])
+
+    def errors_by_row(self, count: int) -> Array:
+        return np.asarray(self.errors(count).sum(axis=1))
+
+    def errors(self, count: int, every_column: bool = False) -> Array:
+        """The squared error of each held-out cell."""
+        rows, axes, leading = self._sampled_rows, self._sampled_axes[:count], self._values[:count]
+        if every_column:
+            rows, axes = self._rows, self._vectors[:count] if self._is_tall else self._vectors[:count] @ self._table
+        noise = max(self._values[count:].sum() / max(self._dimensions - count, 1), 1e-14 * self._values[0])
+        shrink = np.maximum(1 - ratio(noise, leading), 0) * (leading > noise)
+        errors: Array = (self._scores[:, :count] * shrink) @ axes
+        errors -= rows
+        errors /= np.maximum(1 - shrink @ axes**2, 1e-15)
+        errors *= errors
+        return errors

@@ -1,0 +1,119 @@
+"""What the checks look at, each piece computed once and bounded in cost."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pca_core.arrays import Array, ratio
+from pca_core.decomposing import deepen
+from pca_core.decomposition import Decomposition
+from pca_core.inference.simulation import given_covariance, simulated_rows
+from pca_core.lazy import lazy
+from pca_core.model import Model
+from pca_core.projection import Projection
+from pca_core.runtime.rows import Rows, sample_positions
+from pca_core.runtime.supervision import claim, memory_limit
+from pca_core.solvers import costs
+from pca_core.solvers.centred import Centred
+from pca_core.solvers.moments import product_bytes, summarise
+from pca_core.solvers.short_side import ShortSide
+from pca_core.solvers.svd import svd_bytes
+
+_FEWEST_ROWS, _SAMPLE_ROWS, _SAMPLE_SIDE, _SAMPLE_CELLS = 200, 20_000, 1000, 25_000_000
+# Resampling costs rows × columns × the shorter of the two, many times over.
+_SAMPLE_WORK = 2 * 10**9
+_WHOLE_SPECTRUM_SECONDS = 8
+# How many components are looked at, with the whole spectrum and without.
+_LEADING, _LEADING_IF_COSTLY = 20, 10
+LARGEST_COVARIANCE_SIDE = 2000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Centred and scaled rows, in units where the fitted table's total variance is 1."""
+
+    values: Array
+    weights: Array
+    # Among the fitted columns.
+    columns: Array
+    is_simulated: bool = False
+
+
+class Evidence:
+    """`table` is the table as it was given to the fit."""
+
+    def __init__(self, model: Model, table: Rows, seed: int = 0) -> None:
+        self.model, self.table, self.seed = model, table, seed
+
+    def random(self, stream: int) -> np.random.Generator:
+        """A generator for each use, so that no check's result depends on which others ran."""
+        return np.random.default_rng([self.seed, stream])
+
+    @lazy
+    def deep(self) -> Decomposition:
+        """The model with components beyond its cut, and the whole spectrum where that is affordable."""
+        whole = True
+        if self.model.has_rows:
+            shape = self.model.chain.over(self.table).shape
+            side = costs.short_side(shape)
+            affordable = costs.gram_seconds(shape, True) < _WHOLE_SPECTRUM_SECONDS or side <= _SAMPLE_SIDE
+            whole = affordable and svd_bytes(side) < memory_limit()
+        count = max(self.model.n_components + 1, _LEADING if whole else _LEADING_IF_COSTLY)
+        return deepen(self.model, self.table, count, whole)
+
+    @lazy
+    def spectrum_is_whole(self) -> bool:
+        return self.deep.rank == len(self.deep.spectrum) and self.deep.solver.name != "iterative"
+
+    @lazy
+    def spectrum(self) -> Array:
+        """Every eigenvalue that is known to full accuracy."""
+        return self.deep.spectrum if self.spectrum_is_whole else self.deep.explained_variance
+
+    @lazy
+    def covariance(self) -> Array | None:
+        """Of Z, with trace 1. None where there are too many columns."""
+        model, columns = self.model, self.model.columns
+        if not model.has_rows:
+            return given_covariance(model, self.table)
+        if len(columns) > LARGEST_COVARIANCE_SIDE or product_bytes(len(columns)) > memory_limit():
+            return None
+        rows = model.chain.over(self.table)
+        centred = Centred(rows, summarise(rows, True), columns.sd_power, model.ddof, False)
+        matrix = ShortSide(centred).column_gram() * columns.varying * columns.varying[:, None]
+        return np.asarray(matrix / matrix.trace())
+
+    @lazy
+    def correlation(self) -> Array | None:
+        if self.covariance is None:
+            return None
+        sd = np.sqrt(np.maximum(self.covariance.diagonal(), 0))
+        return np.asarray(np.clip(ratio(ratio(self.covariance, sd), sd[:, None]), -1, 1))
+
+    @lazy
+    def sample(self) -> Sample | None:
+        """None for a covariance matrix without a sample size."""
+        model, width = self.model, len(self.model.columns)
+        if not model.n_rows:
+            return None
+        cells = int(min(_SAMPLE_CELLS, memory_limit() // 64))
+        most = min(_SAMPLE_ROWS, _SAMPLE_WORK // width**2) if width <= _SAMPLE_SIDE else _SAMPLE_SIDE
+        n_rows = min(model.n_rows, most, max(cells // width, _FEWEST_ROWS))
+        if not model.has_rows:
+            values = simulated_rows(given_covariance(model, self.table), n_rows, self.random(0))
+            return Sample(values, np.ones(n_rows), np.arange(width), is_simulated=True)
+        columns = sample_positions(width, cells // n_rows)
+        claim(40 * n_rows * len(columns), "Resampling the table")
+        block = model.chain.over(self.table).sample(n_rows)
+        values = np.empty((len(block), len(columns)))
+        for start in range(0, len(block), height := max(1, 2**18 // width)):
+            centred = Projection(model, block.take(slice(start, start + height)), 1).centred
+            values[start : start + height] = centred if len(columns) == width else centred[:, columns]
+        weights = block.row_weights() / block.row_weights().mean()
+        values *= model.columns.varying[columns] / np.sqrt(model.total_variance)
+        values -= weights @ values / len(values)
+        return Sample(values, weights, columns)
+
+
+def shorter_gram(values: Array) -> Array:
+    return np.asarray(values @ values.T if values.shape[0] < values.shape[1] else values.T @ values)

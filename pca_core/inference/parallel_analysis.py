@@ -1,0 +1,48 @@
+"""Horn's parallel analysis: count the eigenvalues above those of the table with each column shuffled."""
+
+import numpy as np
+
+from pca_core.arrays import Array, ratio
+from pca_core.inference.evidence import Evidence, Sample, shorter_gram
+from pca_core.runtime.supervision import checkpoint
+from pca_core.runtime.threads import in_parallel
+
+_FEWEST_DRAWS, _MOST_DRAWS = 8, 200
+_DRAWS_FOR_A_PERCENTILE = 40
+# Estimated, not clocked, so that the result does not depend on the machine's load.
+_SECONDS = 1.5
+
+
+def parallel_count(evidence: Evidence, sample: Sample) -> tuple[int, int]:
+    """The count, and the number of shuffles behind it."""
+    model, values = evidence.model, sample.values
+    side = min(values.shape)
+    seconds = values.size * (1e-8 + side * 2e-11) + side**3 * 1e-10
+    draws = int(np.clip(_SECONDS / seconds, _FEWEST_DRAWS, _MOST_DRAWS))
+    roots = np.sqrt(sample.weights)[:, None]
+    weighted = bool(np.ptp(roots) > 0)
+    closed = model.chain.removed_rank > 0 and len(sample.columns) == len(model.columns)
+    norms = np.sqrt(np.einsum("i,ij,ij->j", sample.weights, values, values))
+    by_column = np.ascontiguousarray(values.T)
+
+    def eigenvalues(rng: np.random.Generator) -> Array:
+        checkpoint("parallel analysis")
+        shuffled = rng.permuted(by_column, axis=1).T
+        if closed:
+            # Rows that must sum to zero are correlated by that alone, so the shuffled ones must too.
+            divisors = model.columns.divisor
+            shuffled -= (shuffled @ divisors)[:, None] / len(divisors) / divisors
+        if weighted or closed:
+            shuffled = (shuffled - sample.weights @ shuffled / len(shuffled)) * roots
+            shuffled *= ratio(norms, np.linalg.norm(shuffled, axis=0))
+        return np.linalg.eigvalsh(shorter_gram(shuffled))[::-1]
+
+    null = np.array(in_parallel(eigenvalues, evidence.random(1).spawn(draws)))
+    # With few draws the percentile comes from their mean and spread, widened for not knowing either.
+    if draws >= _DRAWS_FOR_A_PERCENTILE:
+        limits = np.quantile(null, 0.95, axis=0)
+    else:
+        limits = null.mean(axis=0) + 2 * null.std(axis=0, ddof=1)
+    observed = np.linalg.eigvalsh(shorter_gram(values * roots if weighted else values))[::-1]
+    above = observed > limits * (1 + 1e-9) + 1e-12 * observed[0]
+    return int(np.append(above, False).argmin()), draws

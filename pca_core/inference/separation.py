@@ -1,0 +1,37 @@
+"""The gaps between neighbouring eigenvalues."""
+
+import math
+from dataclasses import dataclass
+
+from pca_core.decomposing import deepen
+from pca_core.inference.evidence import Evidence
+from pca_core.inference.gaps import judge_gaps
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Between `component` and the next."""
+
+    component: int
+    gap: float
+    relative_gap: float
+    # None without a sample size.
+    angle: float | None
+    tied: bool
+
+
+def gaps(evidence: Evidence, count: int) -> list[Gap]:
+    """The Davis–Kahan angle is asin(e / gap), with e = √(λⱼλⱼ₊₁/n) the sampling error that mixes the pair."""
+    model, values = evidence.model, deepen(evidence.deep, evidence.table, count).spectrum
+    # The stored test covers the kept components. Beyond them it is run for normal rows.
+    later = judge_gaps(values[: count + 1], model.effective_rows, None).ties
+    ties = {*model.ties, *(tie for tie in later if tie > model.n_components)}
+    found = []
+    for component in range(1, min(count, len(values) - 1) + 1):
+        upper, lower = float(values[component - 1]), float(values[component])
+        relative, angle = 1 - lower / upper, None
+        if model.effective_rows:
+            error = math.sqrt(lower / upper / model.effective_rows)
+            angle = math.degrees(math.asin(error / relative)) if error < relative else 90.0
+        found.append(Gap(component, upper - lower, relative, angle, component in ties))
+    return found

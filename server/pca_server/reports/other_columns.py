@@ -1,0 +1,128 @@
+"""The columns that were not fitted, related to the axes for pca_describe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pca_core.arrays import Array, dense, take_columns
+from pca_core.errors import PcaError
+from pca_core.interpretation.links import Link, find_links
+from pca_core.interpretation.supplementary import Association, CategoryTally, NumberTally
+from pca_core.phrases import clip
+from pca_schemas import describe as schema
+from pca_server.analysis import Analysis, Projected
+from pca_server.tables.roles import MOST_LEVELS, column_text, is_class_code, level_codes
+from pca_server.wording.describe import Relations, TiedColumn
+
+_MOST_NUMERIC, _MOST_CATEGORICAL = 1000, 20
+# Up to this many levels are listed in the columns' order. Of more, those that stand furthest apart come first.
+_LEVELS_IN_ORDER = 10
+
+
+@dataclass(frozen=True)
+class OtherColumns:
+    """Places in the table. A class that is written as 1, 2, 3 is in both lists."""
+
+    numeric: list[int]
+    categorical: list[int]
+    # Those too many to look at.
+    skipped: int = 0
+
+    @classmethod
+    def of(cls, analysis: Analysis, named: Sequence[int] | None) -> "OtherColumns":
+        table, roles, selection = analysis.table, analysis.roles, analysis.selection
+        if named is None:
+            unfitted = np.setdiff1d(roles.measurements, selection.columns).tolist() + roles.categories
+            named = [column for column in unfitted if column not in (selection.label, selection.weight)]
+        numeric = [column for column in named if not table.is_text[column]]
+        texts = [column for column in named if table.is_text[column]]
+        for column in texts:
+            if column_text(table, table.survey.sample, column).n_unique() > 5 * MOST_LEVELS:
+                raise PcaError(
+                    "invalid_argument",
+                    f"Column '{clip(table.names[column])}' has too many different values to be a category. Look rows "
+                    "up with `rows`.",
+                )
+        coded = numeric[:_MOST_CATEGORICAL]
+        categorical = [column for column in coded if is_class_code(column_text(table, table.survey.sample, column))]
+        categorical += texts
+        skipped = max(len(numeric) - _MOST_NUMERIC, 0) + max(len(categorical) - _MOST_CATEGORICAL, 0)
+        return cls(numeric[:_MOST_NUMERIC], categorical[:_MOST_CATEGORICAL], skipped)
+
+    def __bool__(self) -> bool:
+        return bool(self.numeric or self.categorical)
+
+
+class Relating:
+    """Tallies the other columns against some axes, rotated or not."""
+
+    def __init__(self, analysis: Analysis, others: OtherColumns, to_unit_scores: Array, score_sd: Array) -> None:
+        """A row's scores times `to_unit_scores` are its places on those axes, with unit variance."""
+        table, n_axes = analysis.table, to_unit_scores.shape[1]
+        self._table, self._to_unit_scores, self._score_sd = table, to_unit_scores, score_sd
+        self._slots = table.slots(np.array(others.numeric, np.intp))
+        self._names = [table.names[column] for column in others.numeric]
+        self._numbers = NumberTally(n_axes, dense(table.survey.sample.numbers[:, self._slots]))
+        self._categories = {column: CategoryTally(analysis.model, n_axes) for column in others.categorical}
+
+    def observe(self, part: Projected) -> None:
+        scores = part.rows.scores[:, : len(self._to_unit_scores)] @ self._to_unit_scores
+        weights = part.rows.block.row_weights()
+        if self._names:
+            self._numbers.observe(dense(take_columns(part.cells.numbers, self._slots)), scores, weights)
+        for column, tally in self._categories.items():
+            tally.observe(*level_codes(column_text(self._table, part.cells, column)), scores, weights)
+
+    def supplementary(self, shown: Array, tried: Array) -> list[schema.Supplementary]:
+        """Those that follow an axis best come first."""
+        found = []
+        for name, correlations in zip(self._names, self._numbers.correlations(), strict=True):
+            best = int(tried[np.abs(correlations[tried]).argmax()])
+            figures = {"best_component": best + 1, "best_correlation": correlations[best]}
+            found.append(schema.Supplementary(name=clip(name), correlation=correlations[shown].tolist(), **figures))
+        return sorted(found, key=lambda column: -abs(column.best_correlation))
+
+    def levels(self, shown: Array) -> list[schema.Category]:
+        levels = []
+        for column, tally in self._categories.items():
+            eta2 = tally.association().shares[shown].tolist()
+            for level in tally.levels():
+                levels.append(
+                    schema.Category(
+                        column=clip(self._table.names[column]),
+                        level=clip(level.name),
+                        count=level.count,
+                        centroid=(level.centroid * self._score_sd)[shown].tolist(),
+                        v_test=level.v_test[shown].tolist(),
+                        eta2=eta2,
+                    )
+                )
+        if len(levels) > _LEVELS_IN_ORDER:
+            levels.sort(key=lambda level: -max(map(abs, level.v_test)))
+        return levels
+
+    def relations(self, tried: Array) -> Relations:
+        tallies = {self._table.names[column]: tally for column, tally in self._categories.items()}
+        # A class code is tested once, as a category: that finds whatever its correlation would.
+        associations: dict[str, Association] = dict(zip(self._names, self._numbers.associations(), strict=True))
+        associations |= {name: tally.association() for name, tally in tallies.items()}
+        strongest: dict[str, Link] = {}
+        for link in find_links(associations, tried):
+            strongest.setdefault(link.column, link)
+        correlations = dict(zip(self._names, self._numbers.correlations(), strict=True))
+
+        def tied(link: Link) -> TiedColumn:
+            axis = int(tried[link.axis])
+            if link.column not in tallies:
+                return TiedColumn(link.column, axis + 1, link.share, correlation=float(correlations[link.column][axis]))
+            levels = sorted(tallies[link.column].levels(), key=lambda level: float(level.centroid[axis]))
+            return TiedColumn(link.column, axis + 1, link.share, ends=(levels[-1].name, levels[0].name))
+
+        free = [name for name in associations if name not in strongest]
+        return Relations(
+            [tied(link) for link in strongest.values()],
+            [name for name in free if name in tallies],
+            [name for name in free if name not in tallies],
+            (tried + 1).tolist(),
+        )

@@ -1,0 +1,176 @@
+"""Model format 2: the JSON members of a model file, and the arrays beside them.
+
+A test pins this schema. Once a format is released, any change here needs a new FORMAT and a migration.
+"""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+FORMAT = 2
+
+
+class Stored(BaseModel):
+    """An unknown field comes from a newer release, and ignoring it could give wrong numbers."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    # The fields that are kept as .npy members.
+    arrays: ClassVar[tuple[str, ...]] = ()
+
+
+class Heading(Stored):
+    """heading.json: what a listing needs. Every format has `format` and `folders`."""
+
+    format: int = FORMAT
+    model_id: str
+    name: str | None
+    created: str
+    # The allowed folders that it was made under.
+    folders: tuple[str, ...]
+    source: str
+    n_rows: int
+    n_columns: int
+    n_components: int
+    scale: str
+
+
+class Options(Stored):
+    n_components: int | None
+    variance_target: float | None
+    scale: Literal["none", "standard", "pareto"]
+    ddof: Literal[0, 1]
+    missing: Literal["auto", "drop", "impute", "error"]
+    preprocess: Literal["none", "log", "log1p", "clr", "snv", "l2"]
+    top_variable: int | None
+    input_kind: Literal["rows", "covariance"]
+    sample_size: int | None
+    solver: Literal["auto", "svd", "iterative"]
+    max_iterations: int | None
+
+
+class KeepFilledColumns(Stored):
+    arrays = ("kept",)
+    kind: Literal["keep_filled_columns"] = "keep_filled_columns"
+    width: int
+
+
+class KeepRows(Stored):
+    kind: Literal["keep_rows"] = "keep_rows"
+    most_gaps: int
+    n_rows: int
+    mean_weight: float
+    empty_rows: int
+    incomplete_rows: int
+    weightless_rows: int
+
+
+class Logarithm(Stored):
+    kind: Literal["logarithm"] = "logarithm"
+    plus_one: bool
+
+
+class FillCells(Stored):
+    arrays = ("cells", "values")
+    kind: Literal["fill_cells"] = "fill_cells"
+
+
+class NormaliseRows(Stored):
+    kind: Literal["normalise_rows"] = "normalise_rows"
+    removes_level: bool
+    removes_size: bool
+
+
+class KeepVaryingColumns(Stored):
+    arrays = ("kept", "mean", "sd")
+    kind: Literal["keep_varying_columns"] = "keep_varying_columns"
+
+
+Step = KeepFilledColumns | KeepRows | Logarithm | FillCells | NormaliseRows | KeepVaryingColumns
+
+
+class Columns(Stored):
+    arrays = ("centre", "divisor", "sd")
+    # Of the table as it was given. None for x1, x2, ….
+    given_names: list[str] | None
+    n_given: int
+    sd_power: float
+
+
+class Solver(Stored):
+    name: str
+    converged: bool
+    iterations: int
+    relative_error: float
+
+
+class AxisVerdict(Stored):
+    component: int
+    status: Literal["clear", "loose", "together", "unstable", "unjudged"]
+    angle: float | None
+    group: tuple[int, ...]
+    obstacle: Literal["no sample size", "not converged", "too few rows", "no rows"] | None
+
+
+class Notice(Stored):
+    code: str
+    severity: Literal["warning", "info"]
+    headline: str
+    detail: str
+    components: tuple[int, ...]
+    columns: tuple[str, ...]
+    fix: dict[str, Any]
+
+
+class Read(Stored):
+    sheet: str | None = None
+    delimiter: str | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    missing_values: tuple[str, ...] | None = None
+    keep_totals: bool | None = None
+    keep_notes: bool | None = None
+
+
+class File(Stored):
+    path: str
+    size: int
+    digest: str
+    # Only in a fingerprint that format 1 made from samples of the file.
+    modified_ns: int | None = None
+
+
+class Origin(Stored):
+    """One of `path`, `text` and the member data.npy is there."""
+
+    read: Read
+    transpose: bool
+    path: str | None
+    files: tuple[File, ...]
+    text: str | None
+    column_names: list[str] | None
+    row_names: list[str] | None
+
+
+class Model(Stored):
+    """model.json. The arrays of the i-th step are under steps/i/, and those of the columns under columns/."""
+
+    arrays = ("axes", "spectrum", "q_limits")
+    # The release that read the table.
+    made_by: str
+    options: Options
+    steps: tuple[Annotated[Step, Field(discriminator="kind")], ...]
+    columns: Columns
+    n_rows: int
+    effective_rows: float | None
+    total_variance: float
+    rank: int | None
+    solver: Solver
+    ties: tuple[int, ...]
+    # None in a model from format 1.
+    verdict: tuple[AxisVerdict, ...] | None
+    warnings: tuple[Notice, ...]
+    has_names: bool
+    label_column: str | None
+    weight_column: str | None
+    origin: Origin

@@ -1,0 +1,75 @@
+"""Warnings about missing cells, and the rows and columns that they cost."""
+
+from pca_core import findings as found
+from pca_core.phrases import count_of, quoted
+from pca_server.wording.phrases import percent, some_of
+from pca_server.wording.worded import Fix, Setting, Worded, worded
+
+# Dropping the incomplete rows is offered only if it keeps this share of them, and this many.
+_KEPT_SHARE, _FEWEST_KEPT = 0.5, 10
+
+
+def word_missing_finding(finding: found.Finding, setting: Setting) -> Worded:
+    match finding:
+        case found.EmptyColumns(wholly_empty):
+            how = "empty" if wholly_empty else "more than half empty"
+            return worded(finding, f"Left out as {how}: {quoted(finding.columns)}.")
+        case found.DroppedRows():
+            return _dropped_rows(finding, setting)
+        case found.ImputedCells():
+            return _imputed_cells(finding, setting)
+        case found.IncompleteNewRows(projected, without_result):
+            sentences = []
+            if projected:
+                rows = count_of(projected, "row")
+                sentences.append(f"Cells were missing in {rows}, which were projected from the cells that they have.")
+            if without_result:
+                sentences.append(f"The result is null for {count_of(without_result, 'row')} with too few values.")
+            return worded(finding, sentences[0], " ".join(sentences[1:]))
+    raise TypeError(f"no words for {type(finding).__name__}")
+
+
+def _dropped_rows(finding: found.DroppedRows, setting: Setting) -> Worded:
+    rows, names = count_of(finding.count, "row"), some_of(setting.row_names(finding.rows[:5]), finding.count)
+    fix = _under(setting, "impute") if finding.could_be_imputed else {}
+    if finding.reason == "incomplete":
+        headline = (
+            f"Dropped {finding.count:,} of {finding.n_rows:,} rows ({percent(finding.count / finding.n_rows)}) for "
+            f"missing cells in {quoted(finding.columns)}."
+        )
+        return worded(finding, headline, f"{'It is' if finding.count == 1 else 'They are'} {names}.", fix)
+    why = {
+        "mostly empty": "with more than half of the cells missing",
+        "empty": "without any value",
+        "no weight": "without a weight",
+        "zero weight": "of weight zero",
+    }[finding.reason]
+    return worded(finding, f"Left out {rows} {why}: {names}.", fix=fix)
+
+
+def _imputed_cells(finding: found.ImputedCells, setting: Setting) -> Worded:
+    headline = (
+        f"Imputed {count_of(finding.count, 'cell')} ({percent(finding.share_of_cells)}) in {quoted(finding.columns)}."
+    )
+    if finding.rank:
+        details = [
+            f"They come from a regularised PCA of rank {finding.rank}, in {count_of(finding.iterations, 'iteration')}."
+        ]
+    else:
+        details = ["They are column means (rank 0), since the other columns do not predict them."]
+    if finding.outside_observed_range:
+        details.append(
+            f"{finding.outside_observed_range:,} of them fell outside their column's observed range, in "
+            f"{quoted(finding.columns_outside, 3)}."
+        )
+    if finding.rows:
+        details.append(f"Most of the cells were imputed in rows such as {quoted(setting.row_names(finding.rows[:5]))}.")
+    enough_left = finding.complete_rows >= max(_KEPT_SHARE * setting.model.n_rows, _FEWEST_KEPT)
+    return worded(finding, headline, " ".join(details), _under(setting, "drop") if enough_left else {})
+
+
+def _under(setting: Setting, mode: str) -> Fix:
+    """Only missing="auto" leaves out the columns that are mostly empty, so they must now be excluded."""
+    emptiness = [each for each in setting.model.warnings if isinstance(each, found.EmptyColumns)]
+    mostly_empty = [name for each in emptiness if not each.wholly_empty for name in each.columns]
+    return {"missing": mode, **(setting.excluding(mostly_empty) if mostly_empty else {})}

@@ -1,0 +1,50 @@
+"""The summary of a fit."""
+
+from collections.abc import Sequence
+
+from pca_core.inference.verdict import Verdict
+from pca_core.interpretation.bands import Ordering
+from pca_core.model import Model
+from pca_core.phrases import clip, count_of
+from pca_server.wording.axes import axis_description
+from pca_server.wording.phrases import fractions_phrase, kept_share, paragraph, percent
+from pca_server.wording.verdict import verdict_sentence
+from pca_server.wording.worded import Worded, headline_of
+
+_SCALING = {"none": "unscaled", "standard": "standardised", "pareto": "Pareto-scaled"}
+
+
+def fit_summary(
+    model: Model,
+    verdict: Verdict,
+    warnings: Sequence[Worded],
+    ordering: Ordering | None,
+    first_row: str | None,
+    top_variable_share: float | None,
+) -> str:
+    columns = count_of(len(model.columns), f"{_SCALING[model.options.scale]} column")
+    if top_variable_share is not None:
+        columns += f" (the most variable, with {percent(top_variable_share)} of all columns' variance)"
+    opening = f"{fractions_phrase(model.explained_variance_ratio[:2])} of the total variance of {columns}"
+    if model.n_rows:
+        opening += f" over {count_of(model.n_rows, 'row')}"
+    if first_row is not None and not first_row.isdecimal():
+        # Seeing what the rows are is how a caller notices that the table needed transposing.
+        opening += f" (such as '{clip(first_row, 30)}')"
+    if model.n_components > 2:
+        opening += f"; the {model.n_components:,} kept components explain {kept_share(model, model.n_components)}"
+    if dominance := headline_of(warnings, "scale_dominance"):
+        # What the axes say then is only which column is largest.
+        return paragraph([dominance, f"{opening}."])
+    first_axis = axis_description(model, 1, ordering) if model.solver.converged else ""
+    sentences = [f"{opening}.", first_axis, verdict_sentence(model, verdict), _headline(model, verdict, warnings)]
+    return paragraph(sentences, optional=[first_axis])
+
+
+def _headline(model: Model, verdict: Verdict, warnings: Sequence[Worded]) -> str:
+    """That neighbouring axes mix is the verdict's to say, unless the caller's own cut falls between them."""
+    splits_a_pair = model.n_components in model.ties and not model.options.count_is_default
+    said = {"few_rows"} if verdict[0].obstacle == "too few rows" else set()
+    if not splits_a_pair and verdict[0].status != "unjudged":
+        said.add("spectral_gap")
+    return headline_of(warning for warning in warnings if warning.code not in said)

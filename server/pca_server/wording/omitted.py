@@ -1,0 +1,59 @@
+"""How to get what a result leaves out. Each is a function of how many entries were kept, and how many were not."""
+
+from collections.abc import Callable
+
+Continuation = Callable[[int, int], str]
+
+
+def _next_page(what: str, call: str, offset: int, otherwise: str = "") -> Continuation:
+    return lambda kept, left: f"{left:,} more {what}: call {call}offset={offset + kept}{otherwise}."
+
+
+def fixed(text: str) -> Continuation:
+    return lambda kept, left: text
+
+
+def counted(text: str) -> Continuation:
+    return lambda kept, left: f"{left:,} {text}"
+
+
+def variables(offset: int) -> Continuation:
+    return _next_page("variables", "pca_describe with ", offset)
+
+
+def described_rows(offset: int) -> Continuation:
+    return _next_page("rows", "pca_describe with ", offset)
+
+
+def eigenvalues(offset: int) -> Continuation:
+    return _next_page("eigenvalues", "pca_diagnose with checks=['spectrum'] and ", offset)
+
+
+def models(offset: int) -> Continuation:
+    return _next_page("models", "pca_models with ", offset)
+
+
+def transformed_rows(offset: int) -> Continuation:
+    paged = _next_page("rows", "pca_transform with ", offset, ", or output_path for all")
+    return lambda kept, left: paged(kept, left) if kept else "The rows: call pca_transform with output_path."
+
+
+def lowest_kmo(kept: int, left: int) -> str:
+    return f"KMO is listed only for the {kept} lowest columns."
+
+
+def figures_by_component(kept: int, left: int) -> str:
+    return f"Figures for each component stop at PC{kept}; the spectrum goes on with offset."
+
+
+AXES = fixed("components: call pca_describe, with output_path for all of them.")
+COLUMNS = fixed("columns: call pca_describe, with output_path for all of them.")
+TOP_VARIABLES = fixed("top_variables of later components: call pca_describe.")
+SCORES = fixed("row_names and scores: call pca_transform with this model_id.")
+CORRELATIONS = fixed("correlations: too many for this reply. Describe fewer components, or fit fewer columns.")
+COMPONENTS = counted("more components: call pca_describe with `components`.")
+SUPPLEMENTARY = counted("weaker supplementary columns: call pca_describe with `columns`.")
+ROTATED_LOADINGS = counted("more rotated loadings: call pca_describe with `columns`.")
+LEVELS = counted("weaker category levels: call pca_describe with `columns`.")
+FITTED_OUTLIERS = counted("milder outliers: raise limit, or call pca_transform with output_path.")
+NEW_OUTLIERS = counted("milder outliers: compare each row's t2 and q with the limits.")

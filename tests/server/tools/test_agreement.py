@@ -1,0 +1,92 @@
+"""On any table, the tools agree with each other, and each one's sentences with its own figures."""
+
+import re
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from tests.clients import statuses, warning
+from tests.tables import csv_text, planted
+
+_COMPONENTS = r"PC\d+(?:(?:, | and | to )PC\d+)*"
+
+
+def random_fit(seed):
+    rng = np.random.default_rng(seed)
+    n, p = rng.choice([7, 15, 40, 120, 400]), rng.choice([2, 3, 6, 14, 60])
+    x = planted(n, p, rng.choice([0.5, 2, 2.1, 4, 9], min(rng.integers(5), p)), seed)
+    if rng.random() < 0.3:
+        x = np.exp(x / 3)
+    if rng.random() < 0.3:
+        x[rng.random(x.shape) < 0.02] = np.nan
+    options = [{}, {}, {"n_components": int(rng.integers(1, 13))}, {"variance_target": 0.8}][rng.integers(4)]
+    options |= {"scale": str(rng.choice(["none", "standard", "pareto"])), "ddof": int(rng.integers(2))}
+    names = [f"c{j}" for j in range(p)]
+    if rng.random() < 0.2:
+        x, names, options["weight_column"] = np.c_[x, rng.uniform(1, 4, n)], [*names, "w"], "w"
+    return {"text": csv_text(x, names, [f"r{row}" for row in range(n)]), **options}
+
+
+def numbers_in(phrase):
+    found = [int(number) for number in re.findall(r"\d+", phrase)]
+    return list(range(found[0], found[-1] + 1)) if " to " in phrase else found
+
+
+def claimed_statuses(text):
+    claims = {}
+    for phrase, status in re.findall(rf"({_COMPONENTS}) (?:is|are) (clear|loose|unstable)", text):
+        claims |= dict.fromkeys(numbers_in(phrase), status)
+    for sentence in re.findall(rf"{_COMPONENTS} hold only together[^:]*", text):
+        for phrase in re.findall(_COMPONENTS, sentence):
+            claims |= dict.fromkeys(numbers_in(phrase), "together")
+    return claims
+
+
+def assert_says_the_verdict(text, verdict, components):
+    judged, claims = {axis["component"]: axis["status"] for axis in verdict}, claimed_statuses(text)
+    if verdict[0]["status"] == "unjudged":
+        assert (claims, "unjudged" in text) == ({}, True)
+        return
+    assert {number: claims.get(number) for number in components} == {number: judged[number] for number in components}
+    # A group may name axes that have a status of their own only beyond the cut.
+    assert all(judged.get(number, status) == status for number, status in claims.items())
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_tools_agree(tools, seed):
+    fit = tools.fit(**random_fit(seed))
+    model, verdict, count = {"model_id": fit["model_id"]}, fit["verdict"], fit["n_components"]
+    diagnosis, described, scored = tools.diagnose(**model), tools.describe(**model), tools.transform(**model, limit=400)
+    judged = list(range(1, min(count, 10) + 1))
+
+    assert verdict == diagnosis["verdict"] == described["verdict"]
+    assert [axis["component"] for axis in verdict] == judged
+    for axis, sentence in zip(verdict, (axis["sentence"] for axis in described["axes"]), strict=True):
+        assert ("It mixes with" if axis["status"] == "together" else f"It is {axis['status']}") in sentence
+        assert ("group" in axis) == (axis["status"] == "together")
+        if axis["status"] != "unjudged":
+            assert (axis["angle"] <= 13, axis["angle"] <= 25) == (
+                axis["status"] == "clear",
+                axis["status"] in ("clear", "loose"),
+            )
+    clear = {number for number, status in enumerate(statuses(fit), 1) if status == "clear"}
+    for result in fit, diagnosis, described:
+        if result is not fit or not warning(fit, "scale_dominance"):
+            assert_says_the_verdict(result["summary"], verdict, judged)
+        assert list(result)[:4] == ["model_id", "summary", "warnings", "verdict"]
+    for result in fit, diagnosis, described, scored:
+        assert clear.isdisjoint((warning(result, "spectral_gap") or {}).get("components", []))
+    assert all(clear.isdisjoint(gap["components"]) for gap in diagnosis["gaps"]["gaps"] if gap["tied"])
+    if seed % 6 == 0:
+        assert_says_the_verdict(tools.plot(**model, kind="scree").text, verdict, judged)
+
+    fractions = fit["explained_variance_ratio"]
+    assert fractions[:10] == diagnosis["explained_variance_ratio"][:10] == scored["explained_variance_ratio"][:10]
+    assert_allclose(diagnosis["spectrum"]["explained_variance_ratio"][:count], fractions[:20], rtol=1e-8)
+    assert_allclose([axis["explained_variance_ratio"] for axis in described["axes"]], fractions[:10])
+    scores = dict(zip(scored["row_names"], scored["scores"], strict=True))
+    for row in described["rows"]:
+        assert row["name"] in scores or scored["omitted"]
+        assert_allclose(row["score"], scores.get(row["name"], row["score"])[:10], rtol=2e-5, atol=1e-9)
+    assert (scored["n_rows"], scored["n_outliers"]) == (fit["n_rows"], diagnosis["outliers"]["n_flagged"])
