@@ -76,15 +76,15 @@ class CategoryTally:
 
     def __init__(self, model: Decomposition, n_axes: int) -> None:
         self._model, self._n_axes = model, n_axes
-        # For each level: rows, Σw, Σw², then Σw·t and Σw·t² for each axis.
+        # For each level: rows, Σw, Σw², then Σw·t, Σw·t² and Σw·t⁴ for each axis.
         self._sums: dict[str, Array] = {}
-        self._fourth_powers = np.zeros(n_axes)
 
     def observe(self, codes: Array, names: list[str], scores: Array, weights: Array) -> None:
         """`codes` index `names`; −1 is a row without a level."""
-        terms = [np.ones(len(scores)), weights, weights**2, *(scores.T * weights), *(scores.T**2 * weights)]
+        squares = scores.T**2
+        powers = [*(scores.T * weights), *(squares * weights), *(squares**2 * weights)]
+        terms = [np.ones(len(scores)), weights, weights**2, *powers]
         sums = np.array([np.bincount(codes + 1, term, len(names) + 1)[1:] for term in terms]).T
-        self._fourth_powers += (weights * (codes >= 0)) @ np.square(np.square(scores))
         for name, row in zip(names, sums, strict=True):
             if row[0]:
                 self._sums[name] = self._sums.get(name, 0) + row
@@ -102,20 +102,20 @@ class CategoryTally:
             found.append(Level(name, int(rows), centroid, v_test))
         return found
 
-    def association(self) -> Association:
-        """η² is the share of an axis's variance that lies between the levels."""
-        count = self._n_axes
-        sums = np.array(list(self._sums.values())).reshape(-1, 3 + 2 * count)
-        weights, t, tt = sums[:, 1:2], sums[:, 3 : 3 + count], sums[:, 3 + count :]
+    def association(self, fewest_rows: int = 1) -> Association:
+        """η² is the share of an axis's variance that lies between the levels, of those with so many rows."""
+        sums = np.array(list(self._sums.values())).reshape(-1, 3 + 3 * self._n_axes)
+        sums = sums[sums[:, 0] >= fewest_rows]
+        weights, (t, tt, fourth_powers) = sums[:, 1:2], np.split(sums[:, 3:], 3, axis=1)
         grand = ratio(t.sum(axis=0) ** 2, weights.sum())
         eta2 = np.clip(ratio((t**2 / weights).sum(axis=0) - grand, tt.sum(axis=0) - grand), 0, 1)
-        kurtosis = ratio(self._fourth_powers * weights.sum(), tt.sum(axis=0) ** 2)
+        kurtosis = ratio(fourth_powers.sum(axis=0) * weights.sum(), tt.sum(axis=0) ** 2)
         effective_rows = float(ratio(weights.sum() ** 2, sums[:, 2].sum()))
         return Association(eta2, len(sums) - 1, effective_rows, _dispersion(sums[:, 0], kurtosis))
 
 
 def _dispersion(counts: Array, kurtosis: Array) -> Array | float:
-    """Box and Watson's variance of η² over permutations. One far row in a level of its own can make most of it."""
+    """Box and Watson's variance of η² over permutations. One far row in a small level can make most of it."""
     n_rows, n_levels = counts.sum(), len(counts)
     if not 1 < n_levels < n_rows:
         return 1

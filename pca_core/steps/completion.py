@@ -156,19 +156,21 @@ def _choose_rank(table: Array, missing: Array, weights: Array) -> int:
     columns = sample_positions(table.shape[1], _TRIAL_CELLS // len(rows) + 1)
     table, missing, weights = table[np.ix_(rows, columns)], missing[np.ix_(rows, columns)], weights[rows]
     folds = np.random.default_rng(0).permutation(table.size).reshape(table.shape) % 10
-    trials = []
+    trials, held_weights = [], []
     # A small table needs more folds for the same number of held-out cells.
     for fold in range(int(np.clip(10_000 // table.size, 1, 5))):
         held = (folds == fold) & ~missing
         completion = _Completion(table.copy(), missing | held, weights)
         trials.append((completion, held.ravel()[completion.cells], table[held]))
-    best_rank, best, misses = 0, np.concatenate([truth**2 for _, _, truth in trials]), 0
+        held_weights.append(weights[np.nonzero(held)[0]] / weights.mean())
+    cell_weights = np.concatenate(held_weights)
+    best_rank, best, misses = 0, cell_weights * np.concatenate([truth**2 for _, _, truth in trials]), 0
     for rank in _RANKS:
         if rank >= min(len(table) - 1, table.shape[1]) or misses == 3 or not len(best):
             break
         for completion, _, _ in trials:
             completion.run(rank, _TRIAL_TOLERANCE, _TRIAL_STEPS)
-        errors = np.concatenate([(done.fills[held] - truth) ** 2 for done, held, truth in trials])
+        errors = cell_weights * np.concatenate([(done.fills[held] - truth) ** 2 for done, held, truth in trials])
         gain = best - errors
         # A higher rank must win by more than its standard error, or noise would be fed back as structure.
         if gain.mean() > max(gain.std() / np.sqrt(len(gain)), 0.005 * best.mean(), 1e-8):

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from pca_core import PcaError, fit
+from pca_core.steps.imputation import FillCells
 from tests.tables import codes, planted, reference
 
 STEPS = {
@@ -103,3 +104,14 @@ def test_fills_outside_the_observed_range_are_reported():
     x[-4:, 0] = np.nan
     imputed = next(finding for finding in fit(x).warnings if finding.code == "missing_values")
     assert (imputed.count, imputed.outside_observed_range, imputed.columns_outside) == (4, 4, ("x1",))
+
+
+def test_fills_follow_the_rows_that_have_the_weight():
+    """The last two columns follow the first in the heavy rows, and oppose it in the light ones."""
+    t = np.random.default_rng(0).standard_normal(300)
+    x = np.outer(t, [1, 1, 1, 1]) + planted(300, 4, [], seed=1, noise=0.05)
+    x[100:, 2:] *= -1
+    row = np.abs(t[:100]).argmax()
+    x[row, 2:] = np.nan
+    model = fit(x, weights=np.where(np.arange(300) < 100, 1, 1e-6), missing="impute")
+    assert model.chain.find(FillCells).values == pytest.approx([t[row]] * 2, abs=0.15)

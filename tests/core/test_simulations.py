@@ -8,6 +8,7 @@ from pca_core import fit
 from pca_core.inference.evidence import Evidence
 from pca_core.inference.influence import influential_rows
 from pca_core.inference.limits import new_q_limits, t2_limit
+from pca_core.inference.parallel_analysis import parallel_count
 from pca_core.inference.retention import retention
 from pca_core.inference.stability import stability
 from pca_core.inference.witnesses import find_witnesses
@@ -77,6 +78,13 @@ def test_the_recommendation_finds_a_planted_rank(n, p, strengths, scale):
     tables = [planted(n, p, strengths, seed) for seed in range(20)]
     found = [retention(Evidence(fit(x, scale=scale), rows_of(x))).recommended for x in tables]
     assert found.count(len(strengths)) >= 18
+
+
+def test_shuffling_finds_a_component_in_about_one_table_of_noise_in_twenty():
+    evidence = [
+        Evidence(fit(x, scale="standard"), rows_of(x)) for x in (planted(30, 4, [], seed) for seed in range(80))
+    ]
+    assert 1 <= sum(parallel_count(each, each.sample)[0] > 0 for each in evidence) <= 9
 
 
 @pytest.mark.parametrize("scale", ["none", "standard"])

@@ -118,9 +118,15 @@ def test_a_small_axis_can_be_clear():
     assert statuses(with_spectrum(200, 4, [1000, 2, 0.1, 0.001])[0]) == ["clear"] * 4
 
 
-@pytest.mark.parametrize("n", [60, 50_000])
-def test_an_axis_that_one_row_makes_is_not_clear(n):
-    x = planted(n, 8, [4])
+def test_a_true_tie_mostly_holds_only_together():
+    tables = np.random.default_rng(0).standard_normal((200, 500, 4)) * [5, 2, 2, 0.1]
+    found = np.array([statuses(x, 2)[1] for x in tables])
+    assert (np.mean(found == "together") >= 0.7, np.mean(found == "clear") <= 0.1) == (True, True)
+
+
+@pytest.mark.parametrize(("n", "p"), [(60, 8), (400, 40), (50_000, 8)])
+def test_an_axis_that_one_row_makes_is_not_clear(n, p):
+    x = planted(n, p, [4])
     x[n // 3] += 8 * n**0.5 * reference(x)[1][-1]
     assert statuses(x, 2)[0] not in ("clear", "loose")
 

@@ -129,6 +129,8 @@ def writing_server(tools, folder):
 @pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
 @pytest.mark.parametrize("ending", ["stdin", "SIGTERM", "SIGHUP"])
 def test_a_server_that_is_ended_removes_its_partial_file(folder, writing_server, ending):
+    if ending == "SIGHUP" and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        pytest.skip("under nohup the server inherits, and respects, an ignored hangup")
     if ending == "stdin":
         writing_server.stdin.close()
     else:

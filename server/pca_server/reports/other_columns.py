@@ -18,6 +18,8 @@ from pca_server.wording.describe import Relations, TiedColumn
 _MOST_NUMERIC, _MOST_CATEGORICAL = 1000, 20
 # Up to this many levels are listed in the columns' order. Of more, those that stand furthest apart come first.
 _LEVELS_IN_ORDER = 10
+# A level of one row is no group: whatever sets that row apart would pass for a difference between groups.
+_FEWEST_TESTED_ROWS = 2
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class Relating:
         tallies = {self._table.names[column]: tally for column, tally in self._categories.items()}
         # A class code is tested once, as a category: that finds whatever its correlation would.
         associations: dict[str, Association] = dict(zip(self._names, self._numbers.associations(), strict=True))
-        associations |= {name: tally.association() for name, tally in tallies.items()}
+        associations |= {name: tally.association(_FEWEST_TESTED_ROWS) for name, tally in tallies.items()}
         strongest: dict[str, Link] = {}
         for link in find_links(associations, tried):
             strongest.setdefault(link.column, link)
@@ -116,8 +118,10 @@ class Relating:
             axis = int(tried[link.axis])
             if link.column not in tallies:
                 return TiedColumn(link.column, axis + 1, link.share, correlation=float(correlations[link.column][axis]))
-            levels = sorted(tallies[link.column].levels(), key=lambda level: float(level.centroid[axis]))
-            return TiedColumn(link.column, axis + 1, link.share, ends=(levels[-1].name, levels[0].name))
+            tally = tallies[link.column]
+            levels = sorted(tally.levels(), key=lambda level: float(level.centroid[axis]))
+            eta2 = float(tally.association().shares[axis])
+            return TiedColumn(link.column, axis + 1, eta2, ends=(levels[-1].name, levels[0].name))
 
         free = [name for name in associations if name not in strongest]
         return Relations(

@@ -87,3 +87,45 @@ def test_the_fitted_rows_have_the_same_outliers_in_every_tool(tools):
         f"T² {diagnosed['t2_limit']:.4g} and Q {diagnosed['q_limit']:.4g}" in tools.plot(**model, kind="outliers").text
     )
     assert tools.transform(**model, text=table(x))["t2_limit"] > diagnosed["t2_limit"]
+
+
+def test_the_rows_described_are_those_furthest_out_on_the_steady_axes(tools):
+    x = planted(200, 8, [6, 4])
+    found = tools.describe(model_id=tools.fit(text=table(x))["model_id"])
+    reach = np.abs(reference(x)[2][:, :2]).max(axis=1)
+    assert [row["name"] for row in found["rows"]] == [NAMES[row] for row in np.argsort(-reach)[:10]]
+
+
+@pytest.mark.parametrize(("sign", "side"), [(1, "positive"), (-1, "negative")])
+def test_a_row_that_stands_out_is_put_at_its_end_of_the_axis(tools, sign, side):
+    x = np.outer(sign * np.array([-2, -1, -1, 0, 1, -1, 4]), [1, 2, 3]) + planted(7, 3, [], noise=0.01)
+    summary = tools.describe(model_id=tools.fit(text=table(x))["model_id"])["summary"]
+    scores = reference(x)[2][:, 0]
+    assert (
+        f"'r6' stands out most: at the {side} end, it makes {scores[6] ** 2 / (scores @ scores):.1%} of PC1" in summary
+    )
+
+
+def test_only_rows_far_beyond_a_limit_are_named_and_chance_is_allowed_for(tools):
+    x = planted(1200, 8, [6, 4], seed=1, noise=0.5)
+    model = {"model_id": tools.fit(data=x[200:].tolist(), column_names=list("abcdefgh"), n_components=2)["model_id"]}
+    calm = tools.transform(**model, text=table(x[:200]))
+    assert calm["expected_by_chance"] == pytest.approx(200 * (1 - 0.95**2))
+    beyond = (np.array(calm["t2"]) > calm["t2_limit"]) | (np.array(calm["q"]) > calm["q_limit"])
+    assert (
+        f"{beyond.sum()} of 200 rows exceed a 95% limit, where chance alone gives about 20; none is far"
+        in calm["summary"]
+    )
+    x[9, 2] += 30
+    found = tools.transform(**model, text=table(x[:200]))
+    assert f"furthest beyond it: 'r9' ({found['q'][9] / found['q_limit']:.0f} times the limit, in c" in found["summary"]
+
+
+@pytest.mark.parametrize(("axis", "field", "words"), [(0, "t2", "T² limit"), (7, "q", "Q limit")])
+def test_drift_names_the_limit_that_the_rows_exceed(tools, axis, field, words):
+    x = planted(1200, 8, [6, 4], noise=0.5)
+    values, axes, _ = reference(x[200:])
+    model_id = tools.fit(data=x[200:].tolist(), n_components=2)["model_id"]
+    found = tools.transform(model_id=model_id, data=(x[:200] + 3 * values[axis] ** 0.5 * axes[axis]).tolist())
+    count = (np.array(found[field]) > found[f"{field}_limit"]).sum()
+    assert f"{count} of 200 rows ({count / 200:.1%}) exceed the {words}" in warning(found, "drift")["message"]

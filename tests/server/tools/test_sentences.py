@@ -69,6 +69,10 @@ def test_the_columns_named_at_each_end_of_an_axis_are_there(tools, load):
         ([0.95, 0.9, 0.8, 0.5], "is an overall level: all columns rise with it, most of all a, b and c"),
         ([0.91, 0.81, 0.007, 0.28], "rises with a and b"),
         ([0.9, 0.85, 0.8, -0.19], "rises with a, b and c"),
+        (
+            [0.95, -0.9, -0.89, -0.88, -0.8, -0.8, -0.8, -0.8, -0.8, -0.8],
+            "is mostly an overall level: 9 of 10 columns fall with it, most of all b, c and d; a goes the other way",
+        ),
         ([0.9, -0.85, 0.8, -0.7], "opposes a and c (positive end) to b and d (negative end)"),
         (
             [0.98, 0.97, 0.96, 0.9, 0.85, 0.8, 0.75, 0.7, 0.1, -0.45],
@@ -174,6 +178,49 @@ def test_many_unrelated_columns_seldom_give_a_link(tools):
         summary = describe(tools, csv_text(x, [f"x{j}" for j in range(25)], groups, "group"), fit)["summary"]
         claims += "(r = " in summary or "(η² = " in summary
     assert claims <= 4
+
+
+@pytest.mark.parametrize("levels", [[*"abcdefgh", *"uv" * 26], [*"abcdef" * 2, *"uv" * 24]])
+def test_one_far_row_in_a_small_level_is_seldom_a_link(tools, levels):
+    claims = 0
+    for seed in range(40):
+        x = np.random.default_rng(seed).standard_t(2, (60, 3))
+        claims += "(η² = " in describe(tools, csv_text(x, "xyz", levels, "group"))["summary"]
+    assert claims <= 4
+
+
+@pytest.mark.parametrize(
+    ("components", "caution"),
+    [
+        ([1, 2, 3], None),
+        ([1, 2], "takes only some of PC2 and PC3"),
+        ([1, 2, 3, 4], "includes the unstable PC4"),
+    ],
+)
+def test_a_rotation_is_qualified_by_the_axes_that_it_takes(tools, components, caution):
+    table = csv_text(with_spectrum(400, 10, [40, 10, 9.9, *[1] * 7])[0], "abcdefghij")
+    summary = describe(tools, table, rotation="varimax", components=components)["summary"]
+    assert f"with {sum([40, 10, 9.9, 1][: len(components)]) / 66.9:.1%} of the total variance" in summary
+    assert caution in summary if caution else "The rotation" not in summary
+
+
+def test_every_share_in_a_summary_is_of_the_components_that_it_names(tools):
+    fit = tools.fit(data=with_spectrum(300, 8, [50, 30, 11, 2, 1.9, 1.8, 1.7, 1.6])[0].tolist())
+    model = {"model_id": fit["model_id"]}
+    assert fit["summary"].startswith(
+        "PC1 explains 50.0% and PC2 30.0% of the total variance of 8 unscaled columns over 300 rows; the 5 kept "
+        "components explain 94.9%."
+    )
+    assert "advise 3 components to summarise the table, with 91.0% of" in tools.diagnose(**model)["summary"]
+    assert "300 rows with 2 components, which explain 80.0% of" in tools.transform(**model, n_components=2)["summary"]
+    assert "PC4 2.0% and PC5 1.9% of the total variance; the 5 kept explain 94.9%" in tools.plot(**model).text
+
+
+def test_a_dominant_column_is_given_its_true_share_and_the_standardised_view(tools):
+    x = planted(80, 4, [3]) * [10, 1, 1, 1]
+    share, first = x[:, 0].var() / x.var(axis=0).sum(), reference(x, "standard")[0][0] / 4
+    claim = f"this column holds {share:.1%} of all the variance; with scale='standard', PC1 explains {first:.1%}"
+    assert claim in tools.fit(data=x.tolist())["summary"]
 
 
 def test_a_rotation_is_summarised_and_tested_as_rotated_and_given_whole(tools):
