@@ -114,6 +114,13 @@ def test_bootstrap_angles_match_the_asymptotic_formula(n):
     assert np.subtract(found.components[0].ratio_interval, fraction) == pytest.approx([-margin, margin], rel=0.3)
 
 
+def test_the_bootstrap_standardises_each_resample():
+    """Two standardised columns have the same axes in every sample."""
+    x = planted(100, 2, []) @ [[1, 1], [0, 1]]
+    evidence = Evidence(fit(x, scale="standard"), rows_of(x))
+    assert stability(evidence, evidence.sample, 1, []).components[0].angle_95 < 1e-3
+
+
 def test_varimax_leaves_a_stationary_start():
     loadings = np.array([[0.7, 0.5], [0.7, 0.5], [0.7, -0.5], [0.7, -0.5]])
     matrix, converged = varimax_matrix(loadings)

@@ -118,6 +118,18 @@ def test_a_small_axis_can_be_clear():
     assert statuses(with_spectrum(200, 4, [1000, 2, 0.1, 0.001])[0]) == ["clear"] * 4
 
 
+def test_no_axis_that_the_gap_test_doubts_is_clear():
+    """Standardising steadies the axes of a few columns, more than the test knows."""
+    doubted = 0
+    for seed in range(300):
+        x = np.exp(planted(30, 4, [3, 2], seed) / 3)
+        model = fit(x, scale="standard")
+        for finding in (each for each in model.warnings if each.code == "spectral_gap"):
+            doubted += 1
+            assert "clear" not in [axis.status for axis in judge(model, x) if axis.component in finding.components]
+    assert doubted > 100
+
+
 def test_a_true_tie_mostly_holds_only_together():
     tables = np.random.default_rng(0).standard_normal((200, 500, 4)) * [5, 2, 2, 0.1]
     found = np.array([statuses(x, 2)[1] for x in tables])

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests.clients import statuses, warning
-from tests.tables import csv_text, planted
+from tests.tables import csv_text, planted, with_spectrum
 
 _COMPONENTS = r"PC\d+(?:(?:, | and | to )PC\d+)*"
 
@@ -74,6 +74,8 @@ def test_the_tools_agree(tools, seed):
     for result in fit, diagnosis, described:
         if result is not fit or not warning(fit, "scale_dominance"):
             assert_says_the_verdict(result["summary"], verdict, judged)
+        severities = [notice["severity"] for notice in result["warnings"]]
+        assert severities == sorted(severities, reverse=True)
         assert list(result)[:4] == ["model_id", "summary", "warnings", "verdict"]
     for result in fit, diagnosis, described, scored:
         assert clear.isdisjoint((warning(result, "spectral_gap") or {}).get("components", []))
@@ -90,3 +92,28 @@ def test_the_tools_agree(tools, seed):
         assert row["name"] in scores or scored["omitted"]
         assert_allclose(row["score"], scores.get(row["name"], row["score"])[:10], rtol=2e-5, atol=1e-9)
     assert (scored["n_rows"], scored["n_outliers"]) == (fit["n_rows"], diagnosis["outliers"]["n_flagged"])
+
+
+def test_a_clear_axis_is_not_doubted_for_the_number_of_rows(tools):
+    """In a small standardised table the gap test doubts more than the verdict does."""
+    clear = 0
+    for seed in range(40):
+        fit = tools.fit(data=planted(14, 4, [6, 2], seed).tolist(), scale="standard")
+        doubted = (warning(fit, "few_rows") or {}).get("components", [])
+        clear += "clear" in statuses(fit)
+        assert "clear" not in [statuses(fit)[number - 1] for number in doubted]
+    assert clear > 10
+
+
+def test_a_calls_own_cut_through_a_tie_is_a_warning(tools):
+    model = {"model_id": tools.fit(data=with_spectrum(400, 5, [40, 10, 9.9, 2, 0.5])[0].tolist())["model_id"]}
+    assert warning(tools.transform(**model, n_components=1), "spectral_gap") is None
+    assert warning(tools.transform(**model, n_components=3), "spectral_gap")["severity"] == "info"
+    for cut in tools.transform(**model, n_components=2), tools.describe(**model, components=[1, 2]):
+        assert warning(cut, "spectral_gap")["message"].startswith("The cut after PC2 is arbitrary")
+        assert warning(cut, "spectral_gap")["severity"] == "warning"
+
+
+def test_advice_beyond_the_kept_components_says_how_to_get_them(tools):
+    model_id = tools.fit(data=planted(300, 12, [9, 6, 4]).tolist(), n_components=1)["model_id"]
+    assert "has only 1: fit again with n_components=3" in tools.diagnose(model_id=model_id)["summary"]

@@ -98,9 +98,10 @@ def test_v_tests_ignore_the_size_of_the_weights(tools):
 
 def test_a_supplementary_column_finds_a_component_that_was_not_kept(tools):
     x = with_spectrum(80, 6, [9, 6, 4, 2, 1, 0.5])[0]
-    fit = tools.fit(data=np.c_[x, 1e9 - reference(x)[2][:, 3]].tolist(), exclude=["x7"], n_components=2)
-    (found,) = tools.describe(model_id=fit["model_id"])["supplementary"]
-    assert (found["best_component"], found["best_correlation"]) == (4, -1)
+    others = np.c_[planted(80, 1, [], seed=5), 1e9 - reference(x)[2][:, 3]]
+    fit = tools.fit(data=np.c_[x, others].tolist(), exclude=["x7", "x8"], n_components=2)
+    found, _ = tools.describe(model_id=fit["model_id"])["supplementary"]
+    assert (found["name"], found["best_component"], found["best_correlation"]) == ("x8", 4, -1)
 
 
 def test_the_rules_of_thumb_and_the_gaps_follow_their_definitions(tools):
@@ -123,10 +124,10 @@ def test_a_row_off_the_plane_comes_first_by_q(tools):
 
 def test_spectra_are_described_by_bands(tools):
     grid, rng = np.arange(400, 800, 2), np.random.default_rng(0)
-    shape = np.exp(-(((grid - 500) / 20) ** 2)) - 0.8 * np.exp(-(((grid - 700) / 20) ** 2))
+    shape = sum(height * np.exp(-(((grid - peak) / 20) ** 2)) for peak, height in ((420, 0.6), (500, 1), (700, -0.8)))
     x = np.outer(rng.standard_normal(40), shape) + 0.002 * rng.standard_normal((40, 200))
     top = tools.fit(text=csv_text(x, map(str, grid)))["top_variables"][0]
-    assert [end["name"] for end in top["positive"] + top["negative"]] == ["484 to 516", "684 to 716"]
+    assert [end["name"] for end in top["positive"] + top["negative"]] == ["484 to 516", "412 to 428", "684 to 716"]
 
 
 def test_singular_and_rowless_models_say_what_is_undefined(tools):

@@ -1,5 +1,7 @@
 """pca_transform as a projector, a monitor and an exporter."""
 
+import re
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -73,6 +75,7 @@ def test_rows_with_gaps_keep_their_place(tools, model):
     assert found["scores"][1] == [None, None]
     assert_allclose([found["scores"][0], found["scores"][2]], SCORES[[0, 2], :2], atol=0.6)
     assert warning(found, "missing_values")["severity"] == "warning"
+    assert re.findall(r"\d+ rows?", warning(found, "missing_values")["message"]) == ["1 row", "1 row"]
 
 
 def test_a_row_of_na_keeps_its_place_and_a_label_na_its_name(tools, model):
