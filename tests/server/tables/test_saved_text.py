@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from tests.clients import Tools, alarms, left_out, warning
-from tests.tables import planted, reference
+from tests.tables import csv_text, planted, reference
 
 VALUES = np.round(planted(12, 4, [3, 2], seed=3) * [1, 900, 10, 1] + [5, 1500, 0, 20], 2)
 NAMES = ["depth", "price", "flow", "température"]
@@ -262,3 +262,10 @@ def test_random_tables_in_random_dialects_read_back(tools, data):
     fit = tools.fit(path=tools.write("t.csv", saved.getvalue().encode(pick("utf-8", "utf-8-sig", "cp1252", "utf-16"))))
     assert (fit["n_rows"], fit["n_columns"]) == (n, p)
     assert_allclose(fit["explained_variance"][:2], reference(values)[0][:2])
+
+
+@pytest.mark.parametrize("letters", range(1, 11))
+def test_a_long_header_of_quoted_names_is_read_wherever_a_sample_cuts_it(tools, letters):
+    names = [f'"{name}"' for name in ["y" * letters, *(f"{length} nm" for length in range(900, 1700, 2))]]
+    fit = tools.fit(text=csv_text(planted(12, 401, [9]).round(6), names))
+    assert (fit["n_rows"], fit["n_columns"]) == (12, 401)

@@ -104,10 +104,8 @@ def find_dialect(text: bytes, delimiter: str | None) -> Dialect:
         delimiter = declared[1].decode(errors="replace")
     if delimiter is not None:
         return _named_dialect(delimiter)
-    lines = [
-        line.rstrip(b"\r\n")[:_SAMPLE_LINE_BYTES] for line in itertools.islice(io.BytesIO(text), 4 * _SAMPLE_LINES)
-    ]
-    cut = any(len(line) == _SAMPLE_LINE_BYTES for line in lines)
+    lines = [_start_of(line.rstrip(b"\r\n")) for line in itertools.islice(io.BytesIO(text), 4 * _SAMPLE_LINES)]
+    cut = any(len(line) >= _SAMPLE_LINE_BYTES for line in lines)
     lines = [line for line in lines if not line.startswith(b"# ")] or lines
     sample = b"\n".join(lines[:5] + lines[5:][-(8 if cut else _SAMPLE_LINES) :])
     if (
@@ -121,6 +119,12 @@ def find_dialect(text: bytes, delimiter: str | None) -> Dialect:
             score = trust * _tableness([record for record, _ in dialect.records(dialect.rewrite(sample))], cut)
             best, best_score = (dialect, score) if score > best_score else (best, best_score)
     return best
+
+
+def _start_of(line: bytes) -> bytes:
+    """A quote that the cut leaves open is closed, or it would swallow the lines below."""
+    start = line[:_SAMPLE_LINE_BYTES]
+    return start + b'"' if line.count(b'"', _SAMPLE_LINE_BYTES) % 2 else start
 
 
 def _tableness(records: list[list[str]], cut: bool) -> float:
