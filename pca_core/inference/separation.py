@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pca_core.decomposing import deepen
 from pca_core.inference.evidence import Evidence
 from pca_core.inference.gaps import judge_gaps
+from pca_core.inference.verdict import Verdict, standing_ties
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,12 @@ class Gap:
     tied: bool
 
 
-def gaps(evidence: Evidence, count: int) -> list[Gap]:
+def gaps(evidence: Evidence, verdict: Verdict, count: int) -> list[Gap]:
     """The Davis–Kahan angle is asin(e / gap), with e = √(λⱼλⱼ₊₁/n) the sampling error that mixes the pair."""
     model, values = evidence.model, deepen(evidence.deep, evidence.table, count).spectrum
     # The stored test covers the kept components. Beyond them it is run for normal rows.
     later = judge_gaps(values[: count + 1], model.effective_rows, None).ties
-    ties = {*model.ties, *(tie for tie in later if tie > model.n_components)}
+    ties = standing_ties([*model.ties, *(tie for tie in later if tie > model.n_components)], verdict)
     found = []
     for component in range(1, min(count, len(values) - 1) + 1):
         upper, lower = float(values[component - 1]), float(values[component])

@@ -13,6 +13,7 @@ import numpy as np
 from pca_core.arrays import Array, ratio, squared_row_norms
 from pca_core.decomposition import Decomposition
 from pca_core.inference.witnesses import Witnesses
+from pca_core.lazy import lazy
 from pca_core.projection import Projection
 from pca_core.solvers.symmetric import all_eigenpairs
 
@@ -34,6 +35,8 @@ class Turning:
     squared_turns: Array
     # For each followed axis, E[q²] of what is left from it on, over what normal rows would give.
     kurtosis: Array
+    # For each axis that was followed row by row, the gap to the next in its standard errors.
+    gap_margins: Array
 
 
 def estimate_turning(fitted: Decomposition, witnesses: Witnesses) -> Turning:
@@ -61,11 +64,12 @@ def estimate_turning(fitted: Decomposition, witnesses: Witnesses) -> Turning:
     pulls = _Pulls(scores, spectrum[: len(axes)], axes, _rescaling(fitted, centred, shares))
     followed = np.s_[: len(axes), : len(axes)]
     turns[followed], swaps = pulls.squared_turns(own_share, witnesses.multiplicity)
+    margins = pulls.gap_margins(own_share, witnesses.multiplicity)
     if fitted.columns.n_varying > fitted.n_rows:
         turns *= _effect_on_scores(spectrum, count)
     turns[followed] += swaps
     np.fill_diagonal(turns, 0)
-    return Turning(spectrum, turns, _kurtosis(left, shares, spectrum, count))
+    return Turning(spectrum, turns, _kurtosis(left, shares, spectrum, count), margins)
 
 
 def _whole_spectrum(fitted: Decomposition) -> Array:
@@ -121,13 +125,21 @@ class _Pulls:
     axes: Array
     rescaling: Array | None
 
-    def squared_turns(self, own_share: Array, multiplicity: Array) -> tuple[Array, Array]:
-        """From the rows that only turn a pair of axes, and from those without which the two would change places."""
-        count, share = len(self.values), own_share[:, None]
-        # How each row moves each eigenvalue.
+    @lazy
+    def growth(self) -> Array:
+        """How each row moves each eigenvalue."""
         growth = self.scores**2 - self.values
         if self.rescaling is not None:
             growth -= self.values * (self.rescaling @ (self.axes**2).T)
+        return np.asarray(growth)
+
+    def gap_margins(self, own_share: Array, multiplicity: Array) -> Array:
+        errors = np.sqrt((multiplicity * own_share**2) @ np.diff(self.growth) ** 2)
+        return ratio(-np.diff(self.values), errors)
+
+    def squared_turns(self, own_share: Array, multiplicity: Array) -> tuple[Array, Array]:
+        """From the rows that only turn a pair of axes, and from those without which the two would change places."""
+        count, share, growth = len(self.values), own_share[:, None], self.growth
         turns, swaps = np.zeros((2, count, count))
         for axis in range(count - 1):
             later = slice(axis + 1, count)

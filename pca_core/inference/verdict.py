@@ -9,7 +9,8 @@ import numpy as np
 
 from pca_core.arrays import Array
 from pca_core.decomposing import deepen
-from pca_core.findings import Finding, TooFewRowsToSeparate
+from pca_core.findings import CloseEigenvalues, Finding, TooFewRowsToSeparate
+from pca_core.inference.checks import close_eigenvalues
 from pca_core.inference.distributions import chi_squared_quantile
 from pca_core.inference.gaps import tied_groups
 from pca_core.inference.noise import stands_above_noise
@@ -31,6 +32,9 @@ _GROUP_DEGREES = 20
 FEWEST_ROWS = 10
 # Two eigenvalues this close that the gap test cannot separate are likely to be equal.
 _TIED_RATIO = 0.75
+# A pair is no tie if its gap is this many standard errors and it turns this little. True ties, also
+# long-tailed or standardised ones, pass both in about one sample of a hundred at most.
+_FIRM_GAP_ERRORS, _FIRM_PAIR_DEGREES = 3, 10
 # The median angle between two directions in a plane that are drawn at random.
 _RANDOM_DEGREES = 45
 # Among more eigenvalues than this, chance leaves no gap wide enough to pass for a steady axis.
@@ -66,10 +70,22 @@ def groups_of(verdict: Verdict) -> list[tuple[int, ...]]:
     return list(dict.fromkeys(axis.group for axis in verdict if axis.group))
 
 
-def agrees_with(verdict: Verdict, finding: Finding) -> bool:
-    """The gap test doubts eigenvalues that are far apart more readily than the verdict does, which then prevails."""
+def standing_ties(ties: Sequence[int], verdict: Verdict) -> tuple[int, ...]:
+    """The gap test doubts more readily than the verdict does, which then prevails."""
     clear = {axis.component for axis in verdict if axis.status == "clear"}
-    return not (isinstance(finding, TooFewRowsToSeparate) and clear.intersection(finding.components))
+    return tuple(tie for tie in ties if clear.isdisjoint((tie, tie + 1)))
+
+
+def standing_findings(model: Model, verdict: Verdict) -> list[Finding]:
+    """Those of the fit, without any doubt about a clear axis."""
+    ties = standing_ties(model.ties, verdict)
+    gap = close_eigenvalues(ties, model.n_components, cut_was_chosen=not model.options.count_is_default)
+    findings: list[Finding] = [gap] if gap else []
+    for finding in model.warnings:
+        is_overruled = isinstance(finding, TooFewRowsToSeparate) and not standing_ties([finding.first], verdict)
+        if not (is_overruled or isinstance(finding, CloseEigenvalues)):
+            findings.append(finding)
+    return findings
 
 
 def judge_axes(model: Model, table: Rows, witnesses: Witnesses | None = None) -> Verdict:
@@ -86,8 +102,9 @@ def judge_axes(model: Model, table: Rows, witnesses: Witnesses | None = None) ->
 
     count = min(model.n_components, JUDGED_COMPONENTS)
     n_uneven = _count_before_an_even_rest(turning, model)
-    turns = _allowing_for_ties(turning, model.ties)
-    tied = {member for group in tied_groups(model.ties) for member in group}
+    ties = [tie for tie in model.ties if _could_be_chance(turning, tie)]
+    turns = _allowing_for_ties(turning, ties)
+    tied = {member for group in tied_groups(ties) for member in group}
     angles = [_angle(turns[axis], axis >= n_uneven, axis + 1 in tied) for axis in range(len(turns))]
     groups = _groups(turns, angles, min(n_uneven, len(turning.spectrum) - 1))
     verdict = []
@@ -114,6 +131,14 @@ def _with_what_lies_beyond(model: Model, table: Rows) -> Model:
         return model
     deeper = deepen(model, table, count + _LOOKED_BEYOND)
     return replace(model, spectrum=np.concatenate([model.explained_variance, deeper.spectrum[count:]]))
+
+
+def _could_be_chance(turning: Turning, tie: int) -> bool:
+    """The gap test is wary of long tails and ignores standardising. The rows themselves can overrule it."""
+    if tie > len(turning.gap_margins):
+        return True
+    turn = _degrees(turning.squared_turns[tie - 1, tie])
+    return turning.gap_margins[tie - 1] < _FIRM_GAP_ERRORS or turn > _FIRM_PAIR_DEGREES
 
 
 def _allowing_for_ties(turning: Turning, ties: Sequence[int]) -> Array:

@@ -46,7 +46,7 @@ class Gap(Result):
     angle: Statistic | None = Field(
         None, description="Davis-Kahan: degrees by which one standard error mixes this pair alone."
     )
-    tied: bool = Field(description="The gap test cannot separate the pair.")
+    tied: bool = Field(description="Neither the gap test nor the verdict can separate the pair.")
 
 
 class Gaps(Section):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.linalg import hadamard
 from sklearn import datasets
 
 from pca_core import PcaError, fit, judge
@@ -118,16 +119,10 @@ def test_a_small_axis_can_be_clear():
     assert statuses(with_spectrum(200, 4, [1000, 2, 0.1, 0.001])[0]) == ["clear"] * 4
 
 
-def test_no_axis_that_the_gap_test_doubts_is_clear():
-    """Standardising steadies the axes of a few columns, more than the test knows."""
-    doubted = 0
-    for seed in range(300):
-        x = np.exp(planted(30, 4, [3, 2], seed) / 3)
-        model = fit(x, scale="standard")
-        for finding in (each for each in model.warnings if each.code == "spectral_gap"):
-            doubted += 1
-            assert "clear" not in [axis.status for axis in judge(model, x) if axis.component in finding.components]
-    assert doubted > 100
+def test_a_true_tie_is_seldom_clear_although_standardising_keeps_its_axes_from_turning():
+    """Two equal blocks of columns: from sample to sample the axes stay, but change places."""
+    tables = np.random.default_rng(0).standard_normal((200, 300, 4)) * [2, 2, 0.7, 0.3] @ hadamard(4)
+    assert np.mean([statuses(x, 1, scale="standard") == ["clear"] for x in tables]) <= 0.1
 
 
 def test_a_true_tie_mostly_holds_only_together():

@@ -16,7 +16,7 @@ from pca_server.wording.axes import axis_description
 from pca_server.wording.verdict import verdict_sentence
 
 _WIDTH, _PANEL = 540, 340
-_NAMED_GROUPS, _NAMED_OUTLIERS = 6, 5
+_NAMED_GROUPS, _NAMED_OUTLIERS = 8, 5
 
 
 def shows_rows(scene: Scene, kind: PlotKind) -> bool:

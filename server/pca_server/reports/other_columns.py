@@ -7,13 +7,13 @@ import numpy as np
 
 from pca_core.arrays import Array, dense, take_columns
 from pca_core.errors import PcaError
-from pca_core.interpretation.links import Link, find_links
+from pca_core.interpretation.links import JOINT_LEVEL, find_links, joint_p_value
 from pca_core.interpretation.supplementary import Association, CategoryTally, NumberTally
 from pca_core.phrases import clip
 from pca_schemas import describe as schema
 from pca_server.analysis import Analysis, Projected
 from pca_server.tables.roles import MOST_LEVELS, column_text, is_class_code, level_codes
-from pca_server.wording.describe import Relations, TiedColumn
+from pca_server.wording.describe import Relations, Tie
 
 _MOST_NUMERIC, _MOST_CATEGORICAL = 1000, 20
 # Up to this many levels are listed in the columns' order. Of more, those that stand furthest apart come first.
@@ -67,6 +67,8 @@ class Relating:
         self._names = [table.names[column] for column in others.numeric]
         self._numbers = NumberTally(n_axes, dense(table.survey.sample.numbers[:, self._slots]))
         self._categories = {column: CategoryTally(analysis.model, n_axes) for column in others.categorical}
+        self._tallies = {table.names[column]: tally for column, tally in self._categories.items()}
+        self._effective_rows = analysis.model.effective_rows or 0
 
     def observe(self, part: Projected) -> None:
         scores = part.rows.scores[:, : len(self._to_unit_scores)] @ self._to_unit_scores
@@ -105,28 +107,27 @@ class Relating:
         return levels
 
     def relations(self, tried: Array) -> Relations:
-        tallies = {self._table.names[column]: tally for column, tally in self._categories.items()}
         # A class code is tested once, as a category: that finds whatever its correlation would.
         associations: dict[str, Association] = dict(zip(self._names, self._numbers.associations(), strict=True))
-        associations |= {name: tally.association(_FEWEST_TESTED_ROWS) for name, tally in tallies.items()}
-        strongest: dict[str, Link] = {}
+        associations |= {name: tally.association(_FEWEST_TESTED_ROWS) for name, tally in self._tallies.items()}
+        links: dict[str, list[Tie]] = {}
         for link in find_links(associations, tried):
-            strongest.setdefault(link.column, link)
-        correlations = dict(zip(self._names, self._numbers.correlations(), strict=True))
+            links.setdefault(link.column, []).append(self._tie(link.column, int(tried[link.axis])))
+        p_values = {
+            name: joint_p_value(found, tried, self._effective_rows)
+            for name, found in associations.items()
+            if name not in links
+        }
+        # Between the two, a link can be neither claimed nor denied.
+        spread = [name for name, p_value in p_values.items() if p_value * len(associations) < JOINT_LEVEL]
+        free = [name for name, p_value in p_values.items() if p_value >= JOINT_LEVEL]
+        return Relations(links, spread, free, self._tallies.keys(), (tried + 1).tolist())
 
-        def tied(link: Link) -> TiedColumn:
-            axis = int(tried[link.axis])
-            if link.column not in tallies:
-                return TiedColumn(link.column, axis + 1, link.share, correlation=float(correlations[link.column][axis]))
-            tally = tallies[link.column]
-            levels = sorted(tally.levels(), key=lambda level: float(level.centroid[axis]))
-            eta2 = float(tally.association().shares[axis])
-            return TiedColumn(link.column, axis + 1, eta2, ends=(levels[-1].name, levels[0].name))
-
-        free = [name for name in associations if name not in strongest]
-        return Relations(
-            [tied(link) for link in strongest.values()],
-            [name for name in free if name in tallies],
-            [name for name in free if name not in tallies],
-            (tried + 1).tolist(),
-        )
+    def _tie(self, column: str, axis: int) -> Tie:
+        if column not in self._tallies:
+            correlation = float(self._numbers.correlations()[self._names.index(column), axis])
+            return Tie(axis + 1, correlation**2, correlation=correlation)
+        tally = self._tallies[column]
+        # By v-test, since the most extreme centre is often that of a level with a row or two.
+        levels = sorted(tally.levels(), key=lambda level: float(level.v_test[axis]))
+        return Tie(axis + 1, float(tally.association().shares[axis]), ends=(levels[-1].name, levels[0].name))

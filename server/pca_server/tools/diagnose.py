@@ -35,7 +35,7 @@ def run(arguments: DiagnoseArguments, workspace: Workspace) -> DiagnoseResult:
     ]
     listed = min(max(reach), LISTED_COMPONENTS)
     if "gaps" in checks:
-        found.gaps = separation.gaps(evidence, listed)
+        found.gaps = separation.gaps(evidence, verdict, listed)
     if "stability" in checks and evidence.sample:
         found.stability = stability(evidence, evidence.sample, listed, groups)
     if "numerics" in checks:

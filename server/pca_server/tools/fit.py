@@ -10,7 +10,7 @@ from pca_core.findings import DominantColumns, Finding
 from pca_core.fitting import fit_rows
 from pca_core.inference.influence import influential_rows
 from pca_core.inference.limits import new_q_limits
-from pca_core.inference.verdict import agrees_with, judge_axes
+from pca_core.inference.verdict import judge_axes, standing_findings
 from pca_core.inference.witnesses import find_witnesses
 from pca_core.model import Model
 from pca_core.names import NumberedNames
@@ -50,9 +50,7 @@ def run(arguments: FitArguments, workspace: Workspace) -> FitResult:
     analysis = Analysis(model, table, selection, roles)
     witnesses = find_witnesses(model, rows) if model.has_rows else None
     verdict = judge_axes(model, rows, witnesses)
-    findings += [
-        _with_standardised_view(finding, analysis) for finding in model.warnings if agrees_with(verdict, finding)
-    ]
+    findings += [_with_standardised_view(finding, analysis) for finding in standing_findings(model, verdict)]
     if witnesses:
         findings += influential_rows(model, rows, witnesses)
 

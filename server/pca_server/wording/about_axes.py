@@ -114,7 +114,8 @@ def _close_eigenvalues(finding: found.CloseEigenvalues, setting: Setting) -> Wor
     if not finding.splits_a_pair:
         return worded(finding, sentences[0], " ".join(sentences[1:]))
     cut = finding.pairs[-1]
-    headline = f"The cut after PC{cut} is arbitrary: {_run_sentence(setting, [cut, cut + 1])}"
+    how = "arbitrary" if _are_near_equal(model, cut, cut + 1) else "uncertain"
+    headline = f"The cut after PC{cut} is {how}: {_run_sentence(setting, [cut, cut + 1])}"
     detail = " ".join(sentences) if len(finding.pairs) > 1 else ""
     group = next((axis.group for axis in setting.verdict if axis.component == cut), ())
     if not group or group[-1] == cut:
@@ -129,11 +130,15 @@ def _run_sentence(setting: Setting, run: Sequence[int]) -> str:
     model, first, second, last = setting.model, run[0], run[1], run[-1]
     holds_alone = any(axis.status == "loose" and axis.component in run for axis in setting.verdict)
     pair = f"{sized(model, first)} and {sized(model, second)}"
-    if model.spectrum[last - 1] >= _NEAR_EQUAL * model.spectrum[first - 1] and not holds_alone:
+    if _are_near_equal(model, first, last) and not holds_alone:
         return f"{pair} are tied." if last == second else f"{sized(model, first)} to {sized(model, last)} are tied."
     if last == second:
         return f"{pair} cannot be separated with {sample_size(model)}."
     return f"{pair} cannot be separated with {sample_size(model)}, nor can the next neighbours up to PC{last}."
+
+
+def _are_near_equal(model: Model, first: int, last: int) -> bool:
+    return bool(model.spectrum[last - 1] >= _NEAR_EQUAL * model.spectrum[first - 1])
 
 
 def _keeping(model: Model, count: int) -> Fix:

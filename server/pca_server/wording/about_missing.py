@@ -65,6 +65,8 @@ def _imputed_cells(finding: found.ImputedCells, setting: Setting) -> Worded:
     if finding.rows:
         details.append(f"Most of the cells were imputed in rows such as {quoted(setting.row_names(finding.rows[:5]))}.")
     enough_left = finding.complete_rows >= max(_KEPT_SHARE * setting.model.n_rows, _FEWEST_KEPT)
+    if enough_left:
+        details.append(f"Dropping instead would keep {finding.complete_rows:,} of {setting.model.n_rows:,} rows.")
     return worded(finding, headline, " ".join(details), _under(setting, "drop") if enough_left else {})
 
 

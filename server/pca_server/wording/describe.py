@@ -1,6 +1,6 @@
 """The summary of a description."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from pca_core.decomposition import Decomposition
@@ -8,39 +8,39 @@ from pca_core.inference.verdict import Verdict
 from pca_core.interpretation.bands import Ordering
 from pca_core.interpretation.poles import poles
 from pca_core.interpretation.rotation import Rotation
-from pca_core.phrases import quoted
+from pca_core.phrases import listing, quoted
 from pca_server.wording.axes import axis_description, poles_sentence
 from pca_server.wording.phrases import component_names, paragraph, percent, short
 from pca_server.wording.verdict import rotation_caution, verdict_sentence
 from pca_server.wording.worded import Worded, headline_of
 
 _SUMMARISED_AXES, _SUMMARISED_ROTATED_AXES, _MOST_LINKS = 3, 6, 3
-_NAMED_ITEMS = 5
+_NAMED_ITEMS, _MOST_OTHER_AXES = 5, 2
 # An axis separates groups if half of its variance lies between them. Cohen calls a share under 6% small.
 _SEPARATING, _SLIGHT = 0.5, 0.06
 
 
 @dataclass(frozen=True)
-class TiedColumn:
-    """A column outside the fit, and the axis that it is most strongly linked to."""
+class Tie:
+    """A link between an axis and a column outside the fit."""
 
-    name: str
     axis: int
     # r² or η².
     share: float
-    # For a number, its correlation. For a category, its highest and lowest levels.
+    # For a number, its correlation. For a category, the levels that lie most clearly high and low.
     correlation: float | None = None
     ends: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)
 class Relations:
-    # Strongest first.
-    tied: Sequence[TiedColumn] = ()
-    # Those with no link that chance could not give.
-    free_categories: Sequence[str] = ()
-    free_numbers: Sequence[str] = ()
-    tried: Sequence[int] = ()
+    # The strongest column first, and for each its strongest axis.
+    tied: Mapping[str, Sequence[Tie]]
+    # Columns linked only to the axes taken together, and those with no link that chance could not give.
+    spread: Sequence[str]
+    free: Sequence[str]
+    categories: Collection[str]
+    tried: Sequence[int]
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,9 @@ def description_summary(
     shown = [components[0], *(number for number in components[1:_SUMMARISED_AXES] if number not in unstable)]
     axes = [axis_description(model, number, ordering) for number in shown]
     links = _link_sentences(relations, "PC", model.n_components, unstable)
-    row = headline_of(warnings, "influential_rows") or _standout_sentence(standout)
+    # Rows that make an axis are part of its description, even where they are not worth alarm.
+    making = [each.headline for each in warnings if each.code == "influential_rows" and each.components[0] in shown]
+    row = making[0] if making else headline_of(warnings, "influential_rows") or _standout_sentence(standout)
     opening = headline_of(warnings, "not_converged", "scale_dominance")
     sentences = [opening, *axes, verdict_sentence(model, verdict, components), *links, row]
     return paragraph(sentences, optional=[row, *links[1:2], *axes[1:], *links[2:]])
@@ -96,33 +98,44 @@ def rotated_sentences(model: Decomposition, rotation: Rotation, ordering: Orderi
 
 
 def _link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: set[int]) -> list[str]:
-    sentences = []
-    for column in relations.tied[:_MOST_LINKS]:
-        axis = f"{prefix}{column.axis}"
-        if column.axis > n_kept:
+    sentences, names = [], list(relations.tied)
+    for name in names[:_MOST_LINKS]:
+        strongest, *others = relations.tied[name]
+        axis = f"{prefix}{strongest.axis}"
+        if strongest.axis > n_kept:
             axis += ", beyond the kept components"
-        elif column.axis in unstable:
+        elif strongest.axis in unstable:
             axis += " in these rows"
-        sentences.append(_link_sentence(column, axis))
+        notable = [tie for tie in others if tie.axis <= n_kept and tie.share >= _SLIGHT][:_MOST_OTHER_AXES]
+        also = f"; also {listing([f'{prefix}{tie.axis} ({_figure(tie)})' for tie in notable])}" if notable else ""
+        sentences.append(f"{_link_clause(short(name), strongest, axis)}{also}.")
+    if weaker := names[_MOST_LINKS:]:
+        sentences.append(f"More weakly linked: {quoted(weaker, 4)}.")
     tried = component_names(relations.tried, prefix)
-    if relations.free_categories:
-        sentences.append(f"The levels of {quoted(relations.free_categories, 3)} do not clearly differ on {tried}.")
-    if relations.free_numbers:
-        sentences.append(f"No clear link to {tried} was found for {quoted(relations.free_numbers, 3)}.")
+    if relations.spread:
+        sentences.append(f"Linked to {tried} taken together, though to no single axis: {quoted(relations.spread, 3)}.")
+    if categories := [name for name in relations.free if name in relations.categories]:
+        sentences.append(f"The levels of {quoted(categories, 3)} do not clearly differ on {tried}.")
+    if numbers := [name for name in relations.free if name not in relations.categories]:
+        sentences.append(f"No clear link to {tried} was found for {quoted(numbers, 3)}.")
     return sentences
 
 
-def _link_sentence(column: TiedColumn, axis: str) -> str:
-    name, slight = short(column.name), column.share < _SLIGHT
-    if column.ends is None:
-        assert column.correlation is not None
-        way = "rises" if column.correlation > 0 else "falls"
-        return f"'{name}' {way}{' slightly' if slight else ''} along {axis} (r = {column.correlation:.2f})."
-    high, low = map(short, column.ends)
-    figures = f"(η² = {column.share:.2g}): '{high}' is highest and '{low}' lowest"
-    if column.share >= _SEPARATING:
-        return f"The levels of '{name}' differ on {axis}, which separates them {figures}."
-    return f"The levels of '{name}' differ{' slightly' if slight else ''} on {axis} {figures}."
+def _link_clause(name: str, tie: Tie, axis: str) -> str:
+    slightly = " slightly" if tie.share < _SLIGHT else ""
+    if tie.ends is None:
+        assert tie.correlation is not None
+        return f"'{name}' {'rises' if tie.correlation > 0 else 'falls'}{slightly} along {axis} ({_figure(tie)})"
+    high, low = map(short, tie.ends)
+    separates = ", which separates them" if tie.share >= _SEPARATING else ""
+    return (
+        f"The levels of '{name}' differ{slightly} on {axis}{separates} ({_figure(tie)}), with '{high}' high and "
+        f"'{low}' low"
+    )
+
+
+def _figure(tie: Tie) -> str:
+    return f"η² = {tie.share:.2g}" if tie.correlation is None else f"r = {tie.correlation:.2f}"
 
 
 def _standout_sentence(row: Standout | None) -> str:

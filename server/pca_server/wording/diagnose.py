@@ -54,6 +54,8 @@ def _leading_fractions(model: Decomposition) -> str:
 
 def _advice(evidence: Evidence, verdict: Verdict, count: int) -> str:
     model = evidence.model
+    if model.columns.n_varying == 1:
+        return "Only one column was fitted, so there is nothing to summarise."
     if count == 0:
         if 0 < model.n_rows < FEWEST_ROWS:
             return f"The rows are also too few to advise a number. In them, {_leading_fractions(model)}"
@@ -64,7 +66,7 @@ def _advice(evidence: Evidence, verdict: Verdict, count: int) -> str:
     if count > model.n_components:
         return f"{sentence} (the model has only {model.n_components}: fit again with n_components={count})."
     if later := [axis.component for axis in verdict[count:] if axis.status == "clear"]:
-        return f"{sentence}; that is advice on size, and {component_names(later)} can still be read."
+        return f"{sentence}; that is advice on size, and the later {component_names(later)} can be read too."
     return f"{sentence}."
 
 

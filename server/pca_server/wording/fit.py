@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pca_core.inference.verdict import Verdict
+from pca_core.inference.verdict import Verdict, standing_ties
 from pca_core.interpretation.bands import Ordering
 from pca_core.model import Model
 from pca_core.phrases import clip, count_of
@@ -43,7 +43,7 @@ def fit_summary(
 
 def _headline(model: Model, verdict: Verdict, warnings: Sequence[Worded]) -> str:
     """That neighbouring axes mix is the verdict's to say, unless the caller's own cut falls between them."""
-    splits_a_pair = model.n_components in model.ties and not model.options.count_is_default
+    splits_a_pair = model.n_components in standing_ties(model.ties, verdict) and not model.options.count_is_default
     said = {"few_rows"} if verdict[0].obstacle == "too few rows" else set()
     if not splits_a_pair and verdict[0].status != "unjudged":
         said.add("spectral_gap")

@@ -47,7 +47,8 @@ def gradient_sentence(column: str, correlations: Mapping[int, float]) -> str:
 def groups_sentence(column: str, n_groups: int, centres: Mapping[str, Sequence[float]]) -> str:
     places = [f"'{short(level)}' ({', '.join(f'{x:.3g}' for x in centre)})" for level, centre in centres.items()]
     opening = f"Coloured by '{short(column)}' ({count_of(n_groups, 'group')})"
-    return f"{opening}, with centres at {listing(places, len(places))}. pca_describe tests whether they differ."
+    whose = f"the centres of the {len(places)} largest" if len(places) < n_groups else "centres"
+    return f"{opening}, with {whose} at {listing(places, len(places))}. pca_describe tests whether they differ."
 
 
 def limits_sentence(
@@ -57,9 +58,10 @@ def limits_sentence(
     limits = [f"{name} {limit:.4g}" for name, limit in (("T²", t2_limit), ("Q", q_limit)) if limit]
     if not limits:
         return "There are too few rows to set limits."
-    opening = f"The 95% limits are {listing(limits)}."
+    both = len(limits) > 1
+    opening = f"The 95% {'limits are' if both else 'limit is'} {listing(limits)}."
     if not worst:
-        return f"{opening} No row is beyond them."
+        return f"{opening} No row is beyond {'them' if both else 'it'}."
     rows = listing([f"'{short(name)}' (T² {t2:.3g}, Q {q:.3g})" for name, t2, q in worst])
-    beyond = f"{percent(share_beyond)} of the rows are beyond one, where chance gives 5% for each."
-    return f"{opening} {beyond} The worst: {rows}."
+    where = "one, where chance gives 5% for each" if both else "it, where chance gives 5%"
+    return f"{opening} Of the rows, {percent(share_beyond)} are beyond {where}. The worst: {rows}."

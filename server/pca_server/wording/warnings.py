@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pca_core.findings import Code, Finding
 from pca_core.inference.checks import close_eigenvalues
-from pca_core.inference.verdict import Verdict
+from pca_core.inference.verdict import Verdict, standing_ties
 from pca_core.model import Model
 from pca_server.tables.suspects.findings import Suspect
 from pca_server.wording.about_axes import word_axis_finding
@@ -31,5 +31,5 @@ def reminders(
     """What a later result must say again of the fit. `count` is where the call itself cuts the components."""
     repeated = [replace(warning, fix={}) for warning in stored if warning.code in ("not_converged", *also)]
     chosen = count is not None or not model.options.count_is_default
-    gap = close_eigenvalues(model.ties, count or model.n_components, chosen)
+    gap = close_eigenvalues(standing_ties(model.ties, verdict), count or model.n_components, chosen)
     return [*repeated, *word_findings([gap] if gap else [], Setting(model, verdict))]

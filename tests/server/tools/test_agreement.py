@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import pca_core
 from tests.clients import statuses, warning
 from tests.tables import csv_text, planted, with_spectrum
 
@@ -117,3 +118,16 @@ def test_a_calls_own_cut_through_a_tie_is_a_warning(tools):
 def test_advice_beyond_the_kept_components_says_how_to_get_them(tools):
     model_id = tools.fit(data=planted(300, 12, [9, 6, 4]).tolist(), n_components=1)["model_id"]
     assert "has only 1: fit again with n_components=3" in tools.diagnose(model_id=model_id)["summary"]
+
+
+def test_a_firm_gap_that_long_tails_make_the_gap_test_doubt_is_named_in_no_warning(tools):
+    """Each of two blocks of columns has its own long-tailed factor."""
+    rng = np.random.default_rng(0)
+    factors = rng.standard_normal((300, 2)) ** 3
+    x = np.repeat(factors, [7, 4], axis=1) + 0.5 * rng.standard_normal((300, 11))
+    assert pca_core.fit(x, 1, scale="standard").ties == (1,)
+    fit = tools.fit(data=x.tolist(), n_components=1, scale="standard")
+    model = {"model_id": fit["model_id"]}
+    diagnosis = tools.diagnose(**model)
+    assert (statuses(fit), diagnosis["gaps"]["gaps"][0]["tied"]) == (["clear"], False)
+    assert [warning(each, "spectral_gap") for each in (fit, diagnosis, tools.transform(**model))] == [None] * 3

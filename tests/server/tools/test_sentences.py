@@ -5,9 +5,11 @@ import re
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.linalg import hadamard
+from scipy.linalg import hadamard, sqrtm
 from sklearn import datasets
 
+from pca_core.interpretation.links import joint_p_value
+from pca_core.interpretation.supplementary import Association
 from tests.clients import statuses, warning
 from tests.tables import csv_text, planted, real_table, reference, with_correlations, with_spectrum
 
@@ -29,8 +31,8 @@ def test_the_second_axis_of_iris_can_be_read(tools):
     described, diagnosis = tools.describe(model_id=fit["model_id"]), tools.diagnose(model_id=fit["model_id"])
     assert statuses(fit) == ["clear"] * 4
     assert "PC2 (22.9%) rises with sepal width (cm) and sepal length (cm)." in described["summary"]
-    assert "separates them (η² = 0.93): 'virginica' is highest and 'setosa' lowest" in described["summary"]
-    assert "PC2 to PC4 can still be read" in diagnosis["summary"]
+    assert "separates them (η² = 0.93), with 'virginica' high and 'setosa' low" in described["summary"]
+    assert "the later PC2 to PC4 can be read too" in diagnosis["summary"]
 
 
 def test_a_tiny_axis_that_separates_two_kinds_is_clear_and_said_to(tools):
@@ -45,7 +47,7 @@ def test_a_tiny_axis_that_separates_two_kinds_is_clear_and_said_to(tools):
     high, low = ("blue", "orange") if scores[:100].mean() > 0 else ("orange", "blue")
     eta2 = np.corrcoef(scores, kinds)[0, 1] ** 2
     assert (statuses(found)[2], found["axes"][2]["explained_variance_ratio"] < 0.01) == ("clear", True)
-    assert f"on PC3, which separates them (η² = {eta2:.2g}): '{high}' is highest and '{low}' lowest" in found["summary"]
+    assert f"on PC3, which separates them (η² = {eta2:.2g}), with '{high}' high and '{low}' low" in found["summary"]
 
 
 @pytest.mark.parametrize("load", [datasets.load_wine, datasets.load_diabetes, datasets.load_breast_cancer])
@@ -170,13 +172,43 @@ def test_groups_differ_only_if_that_survives_the_axes_tried(tools, p_value, clai
     assert f"The levels of 'site' {claim}" in summary
 
 
+def test_groups_that_differ_a_little_on_every_axis_are_not_said_to_be_alike(tools):
+    sides = np.repeat([1.0, -1], 30)
+    within = np.linalg.qr(np.c_[np.ones(60), sides, planted(60, 8, [])])[0][:, 2:]
+    # Each of eight uncorrelated columns has η² = 0.09 (p = 0.02), and together they have 0.72.
+    x = within @ sqrtm(np.eye(8) - 0.09) + 0.3 * sides[:, None] / 60**0.5
+    table = csv_text(x * np.arange(8, 0, -1), "abcdefgh", np.repeat(list("uv"), 30).tolist(), "site")
+    assert describe(tools, table)["summary"].endswith("to PC1 to PC8 taken together, though to no single axis: 'site'.")
+
+
+def test_the_joint_test_is_that_of_a_manova():
+    x, groups = with_spectrum(60, 3, [1, 1, 1])[0], np.arange(60) % 4
+    shares = sum(np.outer(mean := x[groups == level].mean(axis=0), mean) for level in range(4)).diagonal() * 15 / 59
+    # Pillai's F for three responses and three degrees of freedom between groups, as in R's summary.manova.
+    expected = stats.f.sf(168 / 9 * shares.sum() / (3 - shares.sum()), 9, 168)
+    assert joint_p_value(Association(shares, 3, 60), np.arange(3), 60) == pytest.approx(expected)
+
+
+def test_a_column_is_set_against_each_axis_that_it_follows(tools):
+    x = with_spectrum(200, 4, [9, 4, 1, 0.2])[0]
+    outcome = reference(x)[2][:, :3] @ [-0.6 / 3, 0, 0.8]
+    summary = describe(tools, csv_text(np.c_[x, outcome], "abcdy"), {"exclude": ["y"]})["summary"]
+    assert "'y' rises along PC3 (r = 0.80); also PC1 (r = -0.60)." in summary
+
+
+def test_the_levels_named_at_the_ends_are_not_those_of_a_single_row(tools):
+    x = np.outer([*[1] * 30, *[-1] * 30, 1.5], [1, 1, 1]) + planted(61, 3, [], noise=0.1)
+    summary = describe(tools, csv_text(x, "abc", [*"u" * 30, *"v" * 30, "w"], "site"))["summary"]
+    assert "with 'u' high and 'v' low" in summary
+
+
 def test_many_unrelated_columns_seldom_give_a_link(tools):
     claims = 0
     for seed in range(30):
         x, groups = planted(50, 25, [], seed), np.random.default_rng(seed).choice(list("uvw"), 50).tolist()
         fit = {"columns": [f"x{j}" for j in range(10)]}
         summary = describe(tools, csv_text(x, [f"x{j}" for j in range(25)], groups, "group"), fit)["summary"]
-        claims += "(r = " in summary or "(η² = " in summary
+        claims += "(r = " in summary or "(η² = " in summary or "Linked" in summary
     assert claims <= 4
 
 
@@ -238,7 +270,7 @@ def test_a_rotation_is_summarised_and_tested_as_rotated_and_given_whole(tools):
     assert sorted(map(tuple, scales)) == [(scale,) for scale in "ABCDE"]
     assert all(sentence in found["summary"] for sentence in rotation["sentences"])
     axis = scales.index({"C"})
-    assert re.search(rf"'sex' differ on RC{axis + 1} .*'f' is highest", found["summary"])
+    assert re.search(rf"'sex' differ on RC{axis + 1} .*with 'f' high", found["summary"])
     assert np.abs(rotation["categories"][0]["v_test"]).argmax() == axis
 
 
