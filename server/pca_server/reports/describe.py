@@ -116,14 +116,15 @@ def _summary(
 ) -> str:
     model, numbers, rows = analysis.model, (found.components + 1).tolist(), found.rows
     if found.rotated and rotation:
-        relations = found.rotated.relating.relations(np.arange(len(numbers)))
+        axes = np.arange(len(numbers))
+        relations = found.rotated.relating.relations(axes, axes)
         asked = (found.asked + 1).tolist()
         return rotation_summary(model, found.verdict, found.warnings, asked, rotation.sentences, relations)
     standout = None
     is_ranked = arguments.rows is None and not arguments.offset
     if is_ranked and rows.names and rows.contributions[0, 0] > _STANDOUT_CONTRIBUTION:
         standout = Standout(rows.names[0], numbers[0], rows.scores[0, 0], rows.contributions[0, 0])
-    relations = found.relating.relations(found.tried)
+    relations = found.relating.relations(found.components, found.tried)
     return description_summary(model, found.verdict, found.warnings, analysis.ordering, numbers, relations, standout)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pca_core.arrays import Array, dense, take_columns
 from pca_core.errors import PcaError
-from pca_core.interpretation.links import JOINT_LEVEL, find_links, joint_p_value
+from pca_core.interpretation.links import JOINT_LEVEL, Link, find_links, joint_p_value
 from pca_core.interpretation.supplementary import Association, CategoryTally, NumberTally
 from pca_core.phrases import clip
 from pca_schemas import describe as schema
@@ -106,28 +106,31 @@ class Relating:
             levels.sort(key=lambda level: -max(map(abs, level.v_test)))
         return levels
 
-    def relations(self, tried: Array) -> Relations:
+    def relations(self, shown: Array, tried: Array) -> Relations:
         # A class code is tested once, as a category: that finds whatever its correlation would.
         associations: dict[str, Association] = dict(zip(self._names, self._numbers.associations(), strict=True))
         associations |= {name: tally.association(_FEWEST_TESTED_ROWS) for name, tally in self._tallies.items()}
         links: dict[str, list[Tie]] = {}
         for link in find_links(associations, tried):
-            links.setdefault(link.column, []).append(self._tie(link.column, int(tried[link.axis])))
+            links.setdefault(link.column, []).append(self._tie(link, int(tried[link.axis])))
         p_values = {
-            name: joint_p_value(found, tried, self._effective_rows)
+            name: joint_p_value(found, shown, self._effective_rows)
             for name, found in associations.items()
             if name not in links
         }
         # Between the two, a link can be neither claimed nor denied.
         spread = [name for name, p_value in p_values.items() if p_value * len(associations) < JOINT_LEVEL]
         free = [name for name, p_value in p_values.items() if p_value >= JOINT_LEVEL]
-        return Relations(links, spread, free, self._tallies.keys(), (tried + 1).tolist())
+        return Relations(links, spread, free, self._tallies.keys(), (shown + 1).tolist(), (tried + 1).tolist())
 
-    def _tie(self, column: str, axis: int) -> Tie:
+    def _tie(self, link: Link, axis: int) -> Tie:
+        column = link.column
         if column not in self._tallies:
             correlation = float(self._numbers.correlations()[self._names.index(column), axis])
-            return Tie(axis + 1, correlation**2, correlation=correlation)
+            return Tie(axis + 1, correlation**2, link.strength, correlation=correlation)
         tally = self._tallies[column]
         # By v-test, since the most extreme centre is often that of a level with a row or two.
         levels = sorted(tally.levels(), key=lambda level: float(level.v_test[axis]))
-        return Tie(axis + 1, float(tally.association().shares[axis]), ends=(levels[-1].name, levels[0].name))
+        return Tie(
+            axis + 1, float(tally.association().shares[axis]), link.strength, ends=(levels[-1].name, levels[0].name)
+        )

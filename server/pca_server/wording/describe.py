@@ -27,6 +27,8 @@ class Tie:
     axis: int
     # r² or η².
     share: float
+    # The same, less what so many levels would explain by chance.
+    strength: float
     # For a number, its correlation. For a category, the levels that lie most clearly high and low.
     correlation: float | None = None
     ends: tuple[str, str] | None = None
@@ -36,10 +38,11 @@ class Tie:
 class Relations:
     # The strongest column first, and for each its strongest axis.
     tied: Mapping[str, Sequence[Tie]]
-    # Columns linked only to the axes taken together, and those with no link that chance could not give.
+    # Columns linked only to the described axes taken together, and those with no link that chance could not give.
     spread: Sequence[str]
     free: Sequence[str]
     categories: Collection[str]
+    described: Sequence[int]
     tried: Sequence[int]
 
 
@@ -106,14 +109,18 @@ def _link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: se
             axis += ", beyond the kept components"
         elif strongest.axis in unstable:
             axis += " in these rows"
-        notable = [tie for tie in others if tie.axis <= n_kept and tie.share >= _SLIGHT][:_MOST_OTHER_AXES]
+        least = min(_SLIGHT, strongest.share / 2)
+        notable = [tie for tie in others if tie.axis <= n_kept and tie.share >= least][:_MOST_OTHER_AXES]
         also = f"; also {listing([f'{prefix}{tie.axis} ({_figure(tie)})' for tie in notable])}" if notable else ""
         sentences.append(f"{_link_clause(short(name), strongest, axis)}{also}.")
     if weaker := names[_MOST_LINKS:]:
         sentences.append(f"More weakly linked: {quoted(weaker, 4)}.")
     tried = component_names(relations.tried, prefix)
+    if len(relations.tried) > 1:
+        tried = f"any of {tried}"
     if relations.spread:
-        sentences.append(f"Linked to {tried} taken together, though to no single axis: {quoted(relations.spread, 3)}.")
+        axes = component_names(relations.described, prefix)
+        sentences.append(f"Linked to {axes} taken together, though to no single one: {quoted(relations.spread, 3)}.")
     if categories := [name for name in relations.free if name in relations.categories]:
         sentences.append(f"The levels of {quoted(categories, 3)} do not clearly differ on {tried}.")
     if numbers := [name for name in relations.free if name not in relations.categories]:
@@ -127,7 +134,7 @@ def _link_clause(name: str, tie: Tie, axis: str) -> str:
         assert tie.correlation is not None
         return f"'{name}' {'rises' if tie.correlation > 0 else 'falls'}{slightly} along {axis} ({_figure(tie)})"
     high, low = map(short, tie.ends)
-    separates = ", which separates them" if tie.share >= _SEPARATING else ""
+    separates = ", which separates them" if tie.strength >= _SEPARATING else ""
     return (
         f"The levels of '{name}' differ{slightly} on {axis}{separates} ({_figure(tie)}), with '{high}' high and "
         f"'{low}' low"

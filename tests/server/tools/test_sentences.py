@@ -178,7 +178,9 @@ def test_groups_that_differ_a_little_on_every_axis_are_not_said_to_be_alike(tool
     # Each of eight uncorrelated columns has η² = 0.09 (p = 0.02), and together they have 0.72.
     x = within @ sqrtm(np.eye(8) - 0.09) + 0.3 * sides[:, None] / 60**0.5
     table = csv_text(x * np.arange(8, 0, -1), "abcdefgh", np.repeat(list("uv"), 30).tolist(), "site")
-    assert describe(tools, table)["summary"].endswith("to PC1 to PC8 taken together, though to no single axis: 'site'.")
+    assert describe(tools, table, {"n_components": 8})["summary"].endswith(
+        "to PC1 to PC8 taken together, though to no single one: 'site'."
+    )
 
 
 def test_the_joint_test_is_that_of_a_manova():
