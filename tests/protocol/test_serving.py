@@ -18,10 +18,25 @@ def server_process(folder):
     return next(child for child in psutil.Process().children() if str(folder) in child.cmdline())
 
 
+def cpu_seconds(process):
+    return sum(process.cpu_times()[:2])
+
+
+async def cpu_seconds_once_idle(process):
+    with anyio.fail_after(60):
+        while True:
+            before = cpu_seconds(process)
+            await anyio.sleep(0.3)
+            if cpu_seconds(process) - before < 0.02:
+                return before
+
+
 async def test_a_long_call_reports_progress_lets_others_through_and_can_be_cancelled(folder):
-    np.save(folder / "slow.npy", np.random.default_rng(0).standard_normal((2500, 2500)))
-    # Under this budget the table is read again at each of hundreds of steps.
+    np.save(folder / "slow.npy", np.random.default_rng(0).standard_normal((3000, 3000)))
+    arguments = {"path": "slow.npy", "n_components": 80, "solver": "iterative"}
+    # Under this budget the table is read again at each step.
     async with stdio_client(folder, "--memory", "64MB") as client:
+        server = server_process(folder)
         progress, busy, finished = [], anyio.Event(), []
 
         async def note(done, total, message):
@@ -30,7 +45,6 @@ async def test_a_long_call_reports_progress_lets_others_through_and_can_be_cance
                 busy.set()
 
         async def slow():
-            arguments = {"path": "slow.npy", "n_components": 50, "solver": "iterative"}
             finished.append(await client.call_tool("pca_fit", arguments, progress_callback=note))
 
         async with anyio.create_task_group() as group:
@@ -39,13 +53,15 @@ async def test_a_long_call_reports_progress_lets_others_through_and_can_be_cance
                 await busy.wait()
             small = await ask(client, "fit", data=D.tolist())
             group.cancel_scope.cancel()
+        when_cancelled = cpu_seconds(server)
         assert (finished, progress) == ([], sorted(set(progress)))
-        server = server_process(folder)
-        await anyio.sleep(0.5)
-        before = sum(server.cpu_times()[:2])
-        await anyio.sleep(0.5)
-        assert sum(server.cpu_times()[:2]) - before < 0.1
+        when_idle = await cpu_seconds_once_idle(server)
         assert [model["model_id"] for model in (await ask(client, "models"))["models"]] == [small["model_id"]]
+
+        # Work is compared with work, since a busy machine stretches the wait for the next checkpoint.
+        await ask(client, "fit", **arguments)
+        whole_call = cpu_seconds(server) - when_idle
+        assert when_idle - when_cancelled < whole_call / 4
 
 
 async def test_2000_mixed_calls_16_at_a_time_agree_with_single_ones_in_flat_memory(folder):
