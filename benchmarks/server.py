@@ -14,8 +14,8 @@ from mcp import Client, StdioServerParameters
 from benchmarks.harness import best_time, factor_table, print_header, print_row, seconds
 from pca_schemas.table import Reading
 from pca_server.files.versions import identify
-from pca_server.tables.formats.detection import open_file
-from pca_server.tables.reading import Source, read_table
+from pca_server.tables.read.opening import open_file
+from pca_server.tables.read.reading import Source, read_table
 from pca_server.tables.sheet import Request
 
 RUNS = 3

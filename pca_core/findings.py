@@ -5,6 +5,7 @@ from typing import ClassVar, Literal, get_args
 
 # Gravest first.
 Code = Literal[
+    "wrong_shape",
     "scale_dominance",
     "not_converged",
     "drift",

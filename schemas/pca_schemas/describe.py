@@ -24,7 +24,9 @@ class DescribeArguments(Arguments):
     components: list[Count] | None = Field(
         None, min_length=1, description="Numbered from 1. Default: the kept ones, up to 10."
     )
-    columns: list[str] | None = Field(None, description="Columns to look up. Default: the most telling.")
+    columns: list[str] | None = Field(
+        None, description="Columns to look up; * is a wildcard. Default: the most telling."
+    )
     rows: list[str] | None = Field(None, description="Row names to look up. Default: the most telling.")
     rotation: Literal["none", "varimax"] = Field("none", description="Default none.")
     offset: Offset = Field(0, description="Variables and rows to skip. Default 0.")
@@ -57,7 +59,8 @@ class Row(Result):
     name: str
     score: list[Statistic]
     cos2: list[Statistic]
-    contribution: list[Statistic]
+    contribution: list[Statistic] = Field(description="Zeros for a supplementary row.")
+    supplementary: bool | None = Field(None, description="It was named in exclude_rows, and took no part in the fit.")
 
 
 class Supplementary(Result):
@@ -113,6 +116,7 @@ class DescribeResult(Answer):
     axes: list[Axis]
     variables: list[Variable]
     rows: list[Row]
+    supplementary_rows: list[Row] | None = None
     supplementary: list[Supplementary]
     categories: list[Category]
     correlations: Correlations | None = None

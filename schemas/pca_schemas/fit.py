@@ -5,11 +5,11 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from pca_schemas.base import Count, Fraction, Number, Offset, Result, Statistic, Verdict
-from pca_schemas.table import InputReport, TableArguments
+from pca_schemas.table import InputReport, ShapedTableArguments
 from pca_schemas.variance import VarianceAnswer, check_running_totals
 
 
-class FitArguments(TableArguments):
+class FitArguments(ShapedTableArguments):
     n_components: Count | None = Field(None, description="Default 5, or the rank if lower.")
     variance_target: Number | None = Field(
         None, gt=0, le=1, description="Instead: keep the fewest components reaching this fraction, e.g. 0.95."
@@ -19,13 +19,6 @@ class FitArguments(TableArguments):
         description="Default none (covariance). Use standard (correlation) when columns differ in units or size.",
     )
     ddof: Offset = Field(1, le=1, description="The divisor is n - ddof. Default 1; 0 matches FactoMineR.")
-    columns: list[str] | None = Field(None, description="Columns to fit. Default: all numeric ones but identifiers.")
-    exclude: list[str] = Field(
-        [],
-        description="Columns not to fit, such as totals, ranks or outcomes. pca_describe "
-        "still relates them to the axes.",
-    )
-    label_column: str | None = Field(None, description="Names the rows. Default: detected.")
     weight_column: str | None = Field(None, description="Sampling weights.")
     missing: Literal["auto", "drop", "impute", "error"] = Field(
         "auto",
@@ -39,9 +32,6 @@ class FitArguments(TableArguments):
         "none.",
     )
     top_variable: Count | None = Field(None, description="Fit only this many most variable columns.")
-    input_kind: Literal["rows", "covariance"] = Field(
-        "rows", description="Default rows. covariance: the table is a covariance or correlation matrix."
-    )
     sample_size: Count | None = Field(None, description="Rows behind a covariance matrix.")
     solver: Literal["auto", "svd", "iterative"] = Field("auto", description="Default auto, which is exact.")
     max_iterations: Count | None = Field(None, description="For the iterative solver and imputation.")

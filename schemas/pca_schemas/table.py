@@ -1,25 +1,54 @@
 """How a table is given, and the report of how it was read."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, Strict, model_validator
+from pydantic import Field, Strict, field_validator, model_validator
 
-from pca_schemas.base import Arguments, Offset, Result
+from pca_schemas.base import Arguments, Count, Offset, Result
+
+_MOST_LEVELS, _LONGEST_CONDITION = 100, 100_000
 
 
 class Reading(Arguments):
-    sheet: str | None = None
+    sheet: str | None = Field(None, description="Or an .h5ad layer.")
     delimiter: str | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
-    header_row: Offset | None = Field(None, description="From 1; 0 for no header.")
-    missing_values: tuple[str, ...] | None = Field(
-        None,
-        max_length=1000,
-        description='More words or codes that mean missing, e.g. ["-999"]; [] says none do.',
-    )
-    keep_totals: bool | None = Field(None, description="Keep rows that look like totals.")
-    keep_notes: bool | None = Field(None, description="Keep lines with numbers that look like titles or notes.")
+    header_row: Offset | None = Field(None, description="From 1; 0 for none.")
+    last_row: Count | None = None
+    missing_values: tuple[str, ...] | None = Field(None, max_length=1000, description='E.g. ["-999"]; [] for none.')
+    levels: tuple[str, ...] | None = Field(None, description='Answers to read as 1, 2, ...: ["Never", "Often"].')
+    brackets: Literal["negative", "plain"] | None = None
+    orient: Literal["columns", "index"] | None = None
+    keep_totals: bool | None = None
+    keep_notes: bool | None = None
+
+    @field_validator("levels")
+    @classmethod
+    def _a_scale(cls, levels: tuple[str, ...]) -> tuple[str, ...]:
+        if not 2 <= len({word.strip().casefold() for word in levels if word.strip()}) == len(levels) <= _MOST_LEVELS:
+            raise ValueError(f"it should list from 2 to {_MOST_LEVELS} different words, lowest first")
+        return levels
+
+
+class Pivoting(Arguments):
+    rows: tuple[str, ...] = Field(description="Columns that identify a sample.")
+    columns: str = Field(description="The column naming the variables.")
+    values: str | None = None
+    aggregate: Literal["sum", "mean", "count"] | None = Field(None, description="For repeats.")
+
+    @field_validator("rows", mode="before")
+    @classmethod
+    def _one_or_more(cls, rows: Any) -> Any:
+        if rows == []:
+            raise ValueError("it should name at least one column")
+        return [rows] if isinstance(rows, str) else rows
+
+    @model_validator(mode="after")
+    def _has_values(self) -> Self:
+        if self.values is None and self.aggregate != "count":
+            raise ValueError("it needs values, unless aggregate is 'count'")
+        return self
 
 
 class TableArguments(Arguments):
@@ -27,17 +56,29 @@ class TableArguments(Arguments):
 
     path: str | None = Field(
         None,
-        description="A file on this computer (CSV or other text, Excel, ODS, Parquet, Arrow, JSON, .npy, .npz, "
-        ".mtx, .h5ad), or a folder or glob of parts. For a chat upload use text.",
+        description="A file on this computer (text, Excel, Parquet, JSON, SPSS, Stata, SAS, NumPy, .h5ad and more), "
+        "or a folder or glob of parts. For a chat upload use text.",
     )
     data: list[Annotated[list[Annotated[float, Strict()] | None], Field(fail_fast=True)]] | None = Field(
         None, fail_fast=True, description="Rows of numbers; null is missing."
     )
-    column_names: list[str] | None = Field(None, description="With data. Default x1, x2, ...")
+    column_names: list[str] | None = Field(None, description="With data.")
     row_names: list[str] | None = Field(None, description="With data.")
     text: str | None = Field(None, description="A pasted CSV, TSV or Markdown table.")
-    read: Reading | None = Field(None, description="Overrides of what is detected; rarely needed.")
-    transpose: bool = Field(False, description="True if the things to compare are the table's columns. Default false.")
+    read: Reading | None = Field(None, description="Overrides what is detected.")
+    where: str | None = Field(
+        None,
+        description="""SQL condition keeping rows of the file or annotations: sex = 'M' AND "Body mass" > 3.""",
+    )
+    pivot: Pivoting | None = Field(None, description="Long to wide.")
+    transpose: bool = Field(False, description="True if the things to compare are the columns.")
+
+    @field_validator("where")
+    @classmethod
+    def _a_condition(cls, where: str) -> str | None:
+        if len(where) > _LONGEST_CONDITION:
+            raise ValueError(f"it should have at most {_LONGEST_CONDITION:,} characters")
+        return where if where.strip() else None
 
     @property
     def has_table(self) -> bool:
@@ -48,8 +89,10 @@ class TableArguments(Arguments):
         given = [name for name in ("path", "data", "text") if getattr(self, name) is not None]
         if len(given) > 1 or not (given or self.table_is_optional):
             raise ValueError(f"Give exactly one of path, data and text, not {' and '.join(given) or 'none'}")
-        if not given and (self.read or self.transpose):
-            raise ValueError("read and transpose need a table. Give path, data or text, or leave them out")
+        if not given and (self.read or self.transpose or self.where or self.pivot):
+            raise ValueError(
+                "read, where, pivot and transpose need a table. Give path, data or text, or leave them out"
+            )
         if self.data is None:
             if self.column_names is not None or self.row_names is not None:
                 raise ValueError("column_names and row_names go with data. A file or text brings its own names")
@@ -69,15 +112,57 @@ class TableArguments(Arguments):
         return self
 
 
+class ShapedTableArguments(TableArguments):
+    """Everything that decides which rows and columns are fitted."""
+
+    annotations: str | None = Field(
+        None, description="Path of a second table (a sample sheet), joined on row names. Its columns are not fitted."
+    )
+    rows: tuple[str, ...] | None = Field(None, description="Row names (or numbers) to keep; * is a wildcard.")
+    exclude_rows: tuple[str, ...] = Field((), description="Rows not to fit, such as outliers; still described.")
+    columns: list[str] | None = Field(
+        None, description="Columns to fit; * is a wildcard; Yes/No is 1/0. Default: numeric ones but identifiers."
+    )
+    exclude: list[str] = Field([], description="Columns not to fit, such as totals or outcomes; still described.")
+    label_column: str | None = Field(None, description="Names the rows.")
+    input_kind: Literal["rows", "covariance"] = Field(
+        "rows", description="Default rows. covariance: a covariance or correlation matrix."
+    )
+
+    @field_validator("rows")
+    @classmethod
+    def _some_rows(cls, rows: tuple[str, ...]) -> tuple[str, ...]:
+        if not rows:
+            raise ValueError("it should name some rows, or be left out")
+        return rows
+
+
 class LeftOut(Result):
     reason: str
     count: int
     names: list[str] | None = None
 
 
+class CodedColumns(Result):
+    columns: list[str]
+    count: int
+    values: dict[str, float] | None = Field(None, description="The number that each word was read as.")
+    unit: str | None = None
+
+
+class AnnotationsReport(Result):
+    path: str
+    key: str
+    columns: list[str]
+    matched_rows: int
+    unmatched_rows: int
+    unmatched_names: list[str] | None = None
+    unused_rows: int = Field(description="Its own rows that match none.")
+
+
 class InputReport(Result):
     format: str
-    rows_read: int
+    rows_read: int = Field(description="After where, pivot, transpose, rows and exclude_rows.")
     columns_read: int
     parts: int | None = None
     sheet: str | None = None
@@ -85,6 +170,15 @@ class InputReport(Result):
     delimiter: str | None = None
     decimal: str | None = None
     header_row: int | None = None
+    last_row: int | None = Field(None, description="Where the table ends, if something follows it.")
+    orient: str | None = None
+    decoded_names: list[str] | None = Field(None, description="If these are garbled, give read.encoding.")
+    where: str | None = None
+    pivot: dict[str, str | list[str]] | None = None
+    rows: list[str] | None = None
+    exclude_rows: list[str] | None = None
+    annotations: AnnotationsReport | None = None
+    coded: list[CodedColumns] | None = None
     transposed: bool | None = None
     streamed: bool | None = None
     label_column: str | None = None

@@ -15,14 +15,17 @@ from pca_core.inference.verdict import Verdict, judge_axes, unjudged
 from pca_core.interpretation.bands import Ordering, column_ordering
 from pca_core.lazy import lazy
 from pca_core.model import Model
+from pca_core.new_rows import project_new
 from pca_core.projection import Projection, project_fitted
-from pca_core.runtime.rows import Result, Rows
+from pca_core.runtime.rows import Block, Result, Rows
+from pca_core.runtime.supervision import claim
 from pca_server import VERSION
 from pca_server.store.record import Record
 from pca_server.tables.chunk import Chunk
+from pca_server.tables.columns import row_names
 from pca_server.tables.loading import source_changed
-from pca_server.tables.roles import Roles, assign_roles, row_names
 from pca_server.tables.selection import Selection
+from pca_server.tables.survey.roles import Roles, assign_roles
 from pca_server.tables.table import Table
 from pca_server.workspace import Workspace
 
@@ -67,7 +70,7 @@ class Analysis:
         names = [*model.chain.given_names, record.label_column, record.weight_column]
         *columns, label, weight = places = [None if name is None else table.index.find(name) for name in names]
         numeric = columns if weight is None else [*columns, weight]
-        if places.count(None) != names.count(None) or table.is_text[np.array(numeric)].any():
+        if places.count(None) != names.count(None) or not table.in_matrix[np.array(numeric)].all():
             raise read_differently("it has other columns")
         if table.n_rows != given_row_count(model):
             raise read_differently(f"{table.n_rows:,} rows for {given_row_count(model):,}")
@@ -100,7 +103,7 @@ class Analysis:
         return row_names(self.table, chunk, self.selection.label)
 
     def names_at(self, positions: Sequence[int] | Array) -> list[str]:
-        if self.selection.label is None or not len(positions):
+        if not len(positions) or (self.selection.label is None and self.table.survey.sample.origins is None):
             return [str(position + 1) for position in positions]
         return self.names_in(self.table.take(np.asarray(positions))).to_list()
 
@@ -120,6 +123,32 @@ class Analysis:
             return [work(projected)] if len(projected.rows.block) else []
 
         return itertools.chain.from_iterable(self.table.map_pieces(step))
+
+    @lazy
+    def supplementary_rows(self) -> Projected | None:
+        """Those of `exclude_rows`, projected as new rows are. One that the model cannot take is left out."""
+        if (chunk := self.table.supplementary_rows) is None or not self.model.has_rows:
+            return None
+        block = chunk.block(self._slots[self.model.chain.for_new_rows.needed], None)
+        claim(24 * len(block) * len(self._slots), "Describing the rows of exclude_rows", "Drop them with where")
+        try:
+            rows = project_new(self.model, block)
+        except PcaError as error:
+            if error.code not in ("out_of_range", "non_finite"):
+                raise
+            # A row may have been excluded just because it cannot be logged.
+            rows = project_new(
+                self.model, block.take(np.flatnonzero([self._can_project(row) for row in block.split(1)]))
+            )
+        known = np.flatnonzero(np.isfinite(rows.t2))
+        return Projected(rows.take(known), chunk) if len(known) else None
+
+    def _can_project(self, row: Block) -> bool:
+        try:
+            project_new(self.model, row)
+        except PcaError:
+            return False
+        return True
 
     @lazy
     def _slots(self) -> Array:

@@ -1,5 +1,7 @@
 """The stated limits on input. Each is checked before the allocation that it guards."""
 
+from collections.abc import Sequence
+
 from pca_core.errors import PcaError
 
 INLINE_CELLS = 2_000_000
@@ -10,6 +12,11 @@ UNPACKED_WORKBOOK_BYTES = 2 * 2**30
 RECORD_BATCH_BYTES = 2**30
 # Room for the most inline cells at full precision.
 REQUEST_BYTES = 64 * 2**20
+# Each takes a pass over all the names.
+WILDCARDS = 200
+ANNOTATION_COLUMNS = 2000
+# Polars takes a time that grows with the cube of a condition's operators. The values in a list are not counted.
+CONDITION_OPERATORS = 200
 
 
 def check_inline_cells(count: int) -> None:
@@ -25,3 +32,8 @@ def check_columns(count: int) -> None:
         raise PcaError(
             "too_large", f"The table has {count:,} columns; the limit is {COLUMNS:,}. Keep fewer in the file."
         )
+
+
+def check_wildcards(names: Sequence[str], argument: str) -> None:
+    if (count := sum("*" in name for name in names)) > WILDCARDS:
+        raise PcaError("too_large", f"{argument} has {count:,} names with *; the limit is {WILDCARDS}. Use wider ones.")

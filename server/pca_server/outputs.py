@@ -67,11 +67,14 @@ class Destination:
         store, allowed = self.workspace.store, self.workspace.folders.allowed
         if self.own_source and would_read(self.workspace.folders, self.own_source, self.path):
             return "this call"
-        for heading in {heading.source: heading for heading in store.every_heading()[0]}.values():
+        readers = {
+            source: each for each in store.every_heading()[0] for source in (each.source, each.annotations) if source
+        }
+        for source, heading in readers.items():
             folders = Folders((*allowed, *map(Path, heading.folders)))
             # A source that can no longer be listed cannot be read either.
             with suppress(OSError):
-                if Path(heading.source).is_absolute() and would_read(folders, heading.source, self.path):
+                if Path(source).is_absolute() and would_read(folders, source, self.path):
                     return f"model {heading.model_id}" if store.sees(heading.folders) else "a stored model"
         return None
 

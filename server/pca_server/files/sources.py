@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
+from urllib.parse import unquote
 
 from pca_core.errors import PcaError
 from pca_core.phrases import clip, listing
@@ -16,6 +17,8 @@ from pca_server.files.folders import CHAT_UPLOAD, Folders, same_place
 MOST_PARTS = 10_000
 _WILDCARD = re.compile(r"[*?\[]")
 _NOT_A_PART = re.compile(r"^([._]|~\$|readme|licen[cs]e|thumbs\.db|desktop\.ini)|\.(md|crc|log)$", re.IGNORECASE)
+_CELL_BUNDLE = [re.compile(rf"({name})(\.gz)?$") for name in (r"\.mtx", r"(features|genes)\.tsv", r"barcodes\.tsv")]
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def source_parts(folders: Folders, given: str) -> list[Path]:
@@ -37,7 +40,9 @@ def source_parts(folders: Folders, given: str) -> list[Path]:
             "file_not_found",
             f"No file matches '{clip(given, 200)}'. Relative paths start from {folders.allowed[0]}. {CHAT_UPLOAD}",
         )
-    if not pattern and len(kinds := sorted({part.suffix.lower() for part in found})) > 1:
+    if bundle := cell_bundle(found):
+        found = bundle
+    elif not pattern and len(kinds := sorted({part.suffix.lower() for part in found})) > 1:
         raise PcaError(
             "ambiguous_table",
             f"The folder holds files of several kinds ({listing(kinds)}). Name one file, or a glob "
@@ -50,6 +55,20 @@ def source_parts(folders: Folders, given: str) -> list[Path]:
                 f"'{clip(part.name)}' is a pipe, a device or a socket. Save the table as a regular file.",
             )
     return found
+
+
+def cell_bundle(parts: Sequence[Path]) -> list[Path] | None:
+    """The matrix, features and barcodes of one 10x run, which are one table. Other files beside them are no part."""
+    found = [[part for part in parts if member.search(part.name)] for member in _CELL_BUNDLE]
+    return [own[0] for own in found] if all(len(own) == 1 for own in found) else None
+
+
+def partition_keys(part: Path, source: Path) -> tuple[tuple[str, str | None], ...]:
+    """From the folders named key=value between a folder or glob and one of its parts."""
+    base = Path(os.path.realpath(_split(source)[0]))
+    folders = part.relative_to(base).parts[:-1] if part.is_relative_to(base) else ()
+    pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder[1:])
+    return tuple((key, None if value in ("", _NO_PARTITION) else value) for key, value in pairs)
 
 
 def would_read(folders: Folders, source: str, target: Path) -> bool:

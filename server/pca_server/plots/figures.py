@@ -10,6 +10,7 @@ from pca_server.plots.rows import outlier_excess, outliers_chart, scores_chart
 from pca_server.plots.scene import Colouring, Scene
 from pca_server.plots.scree import scree_chart
 from pca_server.plots.style import CONFIG, Spec, side_by_side
+from pca_server.plots.supplementary import HollowMarks
 from pca_server.plots.variables import circle_chart, loadings_chart
 from pca_server.wording import pictures
 from pca_server.wording.axes import axis_description
@@ -67,6 +68,7 @@ def reading(scene: Scene, kind: PlotKind, components: Sequence[int], colouring: 
     if shows_axes and shows_rows(scene, kind):
         sentences += _ends(scene, components)
         sentences += [_colours(scene, components, colouring)] if colouring else []
+        sentences += HollowMarks.of(scene.points, components).notes if len(components) == 2 else []
     if shows_rows(scene, kind):
         sentences += scene.sample_note()
     return " ".join(filter(None, sentences))

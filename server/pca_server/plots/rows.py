@@ -23,6 +23,7 @@ from pca_server.plots.style import (
     printable,
     tooltip,
 )
+from pca_server.plots.supplementary import HollowMarks
 from pca_server.plots.variables import arrow_layers, arrow_marks, strongest_in_plane
 
 _ALL_LABELLED, _LABELS, _CROWDED_LABELS = 25, 18, 8
@@ -67,10 +68,13 @@ def scores_chart(
                 else "."
             )
         )
-    everything = np.vstack([np.column_stack([x, y]), tips * 1.15, *rings.values()])
+    hollow = HollowMarks.of(points, plane)
+    everything = np.vstack([np.column_stack([x, y]), hollow.places, tips * 1.15, *rings.values()])
     heights = (height, height) if height else (0.55 * width, width)
     frame = Frame.equal_scales(everything[:, 0], everything[:, 1], width, heights, *map(scene.axis_title, plane))
-    labeller = Labeller(frame, np.vstack([frame.pixels(x, y), arrow_marks(frame, tips)]))
+    labeller = Labeller(
+        frame, np.vstack([frame.pixels(x, y), frame.pixels(*hollow.places.T), arrow_marks(frame, tips)])
+    )
     layers = [
         *frame.lines([0], [0]),
         *_ellipse_layers(frame, rings),
@@ -93,7 +97,10 @@ def scores_chart(
         layers += _centre_labels(labeller, x, y, colouring)
     else:
         layers += _row_labels(labeller, points, x, y, np.hypot(x, y), MUTED if biplot else INK)
-    return frame.panel(heading("Biplot" if biplot else "Scores", [*notes, *scene.cautions(plane)], width), layers)
+    layers += hollow.layers(frame, labeller, plane)
+    return frame.panel(
+        heading("Biplot" if biplot else "Scores", [*notes, *hollow.notes, *scene.cautions(plane)], width), layers
+    )
 
 
 def outliers_chart(scene: Scene, colouring: Colouring | None, width: float) -> Spec:

@@ -14,10 +14,11 @@ from pca_core.interpretation.extremes import Extremes
 from pca_core.lazy import lazy
 from pca_core.model import Model
 from pca_core.projection import Projection, reduce_fitted
+from pca_core.runtime.rows import sample_positions
 from pca_server.analysis import Analysis
 from pca_server.tables.chunk import Chunk
-from pca_server.tables.roles import column_numbers, column_text, is_class_code, level_codes
-from pca_server.tables.selection import find_column
+from pca_server.tables.columns import column_numbers, column_text, find_column, level_codes
+from pca_server.tables.survey.roles import is_class_code
 from pca_server.wording.phrases import percent
 from pca_server.wording.pictures import sample_sentence
 from pca_server.wording.verdict import cautions
@@ -37,6 +38,15 @@ class Colouring:
 
 
 @dataclass(frozen=True)
+class SupplementaryPoints:
+    """The rows of `exclude_rows`, or a sample of their `total`."""
+
+    names: list[str]
+    scores: Array
+    total: int
+
+
+@dataclass(frozen=True)
 class Points:
     names: list[str]
     positions: Array
@@ -50,6 +60,7 @@ class Points:
     q_limit: float | None
     # The one that was asked for comes first.
     colourings: list[Colouring]
+    supplementary: SupplementaryPoints | None
 
 
 class Scene:
@@ -110,8 +121,9 @@ def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None,
     chunk = table.take(positions)
     projected = analysis.project(chunk, model)
     rows, cells = projected.rows, projected.cells
-    supplementary = np.setdiff1d(analysis.roles.measurements, analysis.selection.columns)[:_OFFERED_COLOURINGS].tolist()
-    offered = list(dict.fromkeys(asked + analysis.roles.categories + supplementary))[:_OFFERED_COLOURINGS]
+    unfitted = np.setdiff1d(analysis.roles.describing, analysis.selection.columns).tolist()
+    unfitted.sort(key=lambda column: analysis.roles.others.get(column) != "category")
+    offered = list(dict.fromkeys(asked + unfitted))[:_OFFERED_COLOURINGS]
     t2_limit, q_limit = fitted_limits(model, analysis.rows, model.n_components)
     return Points(
         analysis.names_in(cells).to_list(),
@@ -124,6 +136,16 @@ def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None,
         t2_limit,
         q_limit or None,
         [_colouring(analysis, cells, column) for column in offered],
+        _supplementary(analysis),
+    )
+
+
+def _supplementary(analysis: Analysis) -> SupplementaryPoints | None:
+    if (aside := analysis.supplementary_rows) is None:
+        return None
+    picks = sample_positions(len(aside.rows.block), _FEWEST_SAMPLE_ROWS)
+    return SupplementaryPoints(
+        analysis.names_in(aside.cells.take(picks)).to_list(), aside.rows.scores[picks], len(aside.rows.block)
     )
 
 
@@ -143,6 +165,7 @@ def _extreme_positions(analysis: Analysis, components: Sequence[int], by_distanc
 
 def _colouring(analysis: Analysis, cells: Chunk, column: int) -> Colouring:
     table = analysis.table
-    if not table.is_text[column] and not is_class_code(column_text(table, cells, column)):
+    is_category = table.is_text[column] or analysis.roles.others.get(column) == "category"
+    if not is_category and not is_class_code(column_text(table, cells, column)):
         return Colouring(table.names[column], column_numbers(table, cells, column).astype(np.float64), None)
     return Colouring(table.names[column], *level_codes(column_text(table, cells, column)))

@@ -34,7 +34,7 @@ _BY_COMPONENT = (
     "components",
     "axes",
     *(f"variables.{figure}" for figure in ("weight", "loading", "correlation", "cos2", "contribution")),
-    *(f"rows.{figure}" for figure in ("score", "cos2", "contribution")),
+    *(f"{within}rows.{figure}" for within in ("", "supplementary_") for figure in ("score", "cos2", "contribution")),
     *(f"{within}categories.{figure}" for within in ("", "rotation.") for figure in ("centroid", "v_test", "eta2")),
     *(f"{within}supplementary.correlation" for within in ("", "rotation.")),
     *(f"rotation.{field}" for field in ("variance", "variance_ratio", "sentences", "loadings.loading")),
@@ -59,6 +59,7 @@ class Description:
     variables: Array
     variables_beyond: int
     rows: RankedRows
+    supplementary_rows: RankedRows | None
     relating: Relating
     skipped_columns: int
     rotated: Rotated | None
@@ -72,6 +73,7 @@ def describe_result(
     supplementary, levels = found.relating.supplementary(components, found.tried), found.relating.levels(components)
     correlations = _correlations(analysis) if offset == 0 else None
     rotation = _rotation(arguments, analysis, found, found.rotated) if found.rotated else None
+    aside = found.supplementary_rows
     result = schema.DescribeResult(
         model_id=arguments.model_id,
         summary=_summary(arguments, analysis, found, rotation),
@@ -89,6 +91,7 @@ def describe_result(
         ],
         variables=_variables(model, components, found.variables),
         rows=_rows(found.rows),
+        supplementary_rows=aside and _rows(aside),
         supplementary=supplementary[:_SUPPLEMENTARY],
         categories=levels[:_LEVELS],
         correlations=correlations,
@@ -102,6 +105,7 @@ def describe_result(
         *WARNING_PARTS,
         Part(("variables",), 4, omitted.variables(offset), beyond=found.variables_beyond),
         Part(("rows",), rows_priority, omitted.described_rows(offset), least=3, beyond=found.rows.beyond),
+        Part(("supplementary_rows",), 2, omitted.SUPPLEMENTARY_ROWS, least=3, beyond=aside.beyond if aside else 0),
         Part(_BY_COMPONENT, 2, omitted.COMPONENTS, least=10, beyond=len(found.asked) - len(components)),
         Part(("supplementary", "rotation.supplementary"), 1, omitted.SUPPLEMENTARY, least=5, beyond=weaker_columns),
         Part(("categories", "rotation.categories"), 1, omitted.LEVELS, least=6, beyond=max(len(levels) - _LEVELS, 0)),
@@ -142,8 +146,16 @@ def _variables(model: Model, components: Array, page: Array) -> list[schema.Vari
 
 
 def _rows(rows: RankedRows) -> list[schema.Row]:
-    figures = zip(shown(rows.names), rows.scores.tolist(), rows.cos2.tolist(), rows.contributions.tolist(), strict=True)
-    return [schema.Row(name=name, score=score, cos2=cos2, contribution=held) for name, score, cos2, held in figures]
+    return [
+        schema.Row(
+            name=clip(name),
+            score=rows.scores[row].tolist(),
+            cos2=rows.cos2[row].tolist(),
+            contribution=rows.contributions[row].tolist(),
+            supplementary=rows.are_supplementary[row] or None,
+        )
+        for row, name in enumerate(rows.names)
+    ]
 
 
 def _correlations(analysis: Analysis) -> schema.Correlations | None:

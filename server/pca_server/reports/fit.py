@@ -59,7 +59,7 @@ def fit_result(record: Record, analysis: Analysis, verdict: Verdict) -> FitResul
         row_names=names,
         scores=scores,
         solver=SolverReport(**asdict(model.solver)),
-        input=input_report(analysis.table, analysis.selection.label, analysis),
+        input=input_report(record.origin, analysis.table, analysis.selection.label, analysis),
     )
     parts = [
         *WARNING_PARTS,

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pca_core.arrays import Array, dense, take_columns
+from pca_core.arrays import Array
 from pca_core.errors import PcaError
 from pca_core.interpretation.links import JOINT_LEVEL, Link, find_links, joint_p_value
 from pca_core.interpretation.supplementary import Association, CategoryTally, NumberTally
 from pca_core.phrases import clip
 from pca_schemas import describe as schema
 from pca_server.analysis import Analysis, Projected
-from pca_server.tables.roles import MOST_LEVELS, column_text, is_class_code, level_codes
+from pca_server.tables.columns import column_text, columns_as_matrix, level_codes
+from pca_server.tables.survey.roles import MOST_LEVELS, is_class_code
 from pca_server.wording.describe import Relations, Tie
 
 _MOST_NUMERIC, _MOST_CATEGORICAL = 1000, 20
@@ -35,10 +36,10 @@ class OtherColumns:
     def of(cls, analysis: Analysis, named: Sequence[int] | None) -> "OtherColumns":
         table, roles, selection = analysis.table, analysis.roles, analysis.selection
         if named is None:
-            unfitted = np.setdiff1d(roles.measurements, selection.columns).tolist() + roles.categories
+            unfitted = np.setdiff1d(roles.describing, selection.columns).tolist()
             named = [column for column in unfitted if column not in (selection.label, selection.weight)]
-        numeric = [column for column in named if not table.is_text[column]]
-        texts = [column for column in named if table.is_text[column]]
+        texts = [column for column in named if table.is_text[column] or roles.others.get(column) == "category"]
+        numeric = [column for column in named if column not in texts]
         for column in texts:
             if column_text(table, table.survey.sample, column).n_unique() > 5 * MOST_LEVELS:
                 raise PcaError(
@@ -63,9 +64,9 @@ class Relating:
         """A row's scores times `to_unit_scores` are its places on those axes, with unit variance."""
         table, n_axes = analysis.table, to_unit_scores.shape[1]
         self._table, self._to_unit_scores, self._score_sd = table, to_unit_scores, score_sd
-        self._slots = table.slots(np.array(others.numeric, np.intp))
+        self._numeric = others.numeric
         self._names = [table.names[column] for column in others.numeric]
-        self._numbers = NumberTally(n_axes, dense(table.survey.sample.numbers[:, self._slots]))
+        self._numbers = NumberTally(n_axes, columns_as_matrix(table, table.survey.sample, others.numeric))
         self._categories = {column: CategoryTally(analysis.model, n_axes) for column in others.categorical}
         self._tallies = {table.names[column]: tally for column, tally in self._categories.items()}
         self._effective_rows = analysis.model.effective_rows or 0
@@ -74,7 +75,7 @@ class Relating:
         scores = part.rows.scores[:, : len(self._to_unit_scores)] @ self._to_unit_scores
         weights = part.rows.block.row_weights()
         if self._names:
-            self._numbers.observe(dense(take_columns(part.cells.numbers, self._slots)), scores, weights)
+            self._numbers.observe(columns_as_matrix(self._table, part.cells, self._numeric), scores, weights)
         for column, tally in self._categories.items():
             tally.observe(*level_codes(column_text(self._table, part.cells, column)), scores, weights)
 

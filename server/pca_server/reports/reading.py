@@ -1,61 +1,141 @@
-"""The report of how a table was read, and of what was left out of a fit."""
+"""The report of how a table was read and shaped, and of what was left out of a fit."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 
 import numpy as np
 
+from pca_core.arrays import Array
 from pca_core.phrases import clip
 from pca_core.steps.cleaning import KeepRows
 from pca_core.steps.selection import KeepFilledColumns, KeepVaryingColumns
-from pca_schemas.table import InputReport, LeftOut
+from pca_schemas.table import AnnotationsReport, CodedColumns, InputReport, LeftOut
 from pca_server.analysis import Analysis
 from pca_server.reports.common import shown
 from pca_server.reports.trimming import Part
-from pca_server.tables.cells.names import tidy
+from pca_server.tables.cells.addresses import masked
+from pca_server.tables.origin import Origin
+from pca_server.tables.plan import Page
+from pca_server.tables.remarks import Coded, Dropped, Joined
+from pca_server.tables.sheet import Role
 from pca_server.tables.table import Table
-from pca_server.wording.about_table import reading_notes
+from pca_server.wording import omitted
+from pca_server.wording.reading import reading_note
 
-_NAMED = 8
+_NAMED, _DECODED_NAMES, _MOST_CODINGS, _LONGEST_CONDITION = 8, 3, 50, 300
+_UNFITTED_ROLES: tuple[Role, ...] = ("date", "category", "text", "address", "metadata", "unreadable", "empty")
 # Each entry has its count too.
-INPUT_PARTS = (Part(("input.columns_left_out.names", "input.rows_left_out.names"), priority=2, least=2),)
+INPUT_PARTS = (
+    Part(("input.columns_left_out.names", "input.rows_left_out.names"), priority=2, least=2),
+    Part(("input.coded",), 3, omitted.CODINGS, least=4),
+)
 
 
-def input_report(table: Table, label: int | None, fit: Analysis | None = None) -> InputReport:
-    facts = {name: clip(value) if isinstance(value, str) else value for name, value in table.facts.items()}
-    facts.pop("second_title", None)
+def input_report(origin: Origin, table: Table, label: int | None, fit: Analysis | None = None) -> InputReport:
+    pages, shaping = table.plan.file.pages, origin.shaping
+    page, pivot = pages[0], shaping.pivot and asdict(shaping.pivot)
     columns = [
         LeftOut(reason=reason, count=len(places), names=shown(table.names[place] for place in places[:_NAMED]))
         for reason, places in (_columns_left_out(fit) if fit else {}).items()
         if len(places)
     ]
-    rows = [
-        LeftOut(reason=reason, count=count, names=shown(table.left_out_rows[:_NAMED]) if reason == "totals" else None)
-        for reason, count in _rows_left_out(table, fit).items()
-        if count
-    ]
     return InputReport(
-        **facts,
+        format="markdown" if page.dialect == "markdown" else page.format,
         rows_read=table.n_rows,
         columns_read=len(table.names),
+        parts=len(pages) if len(pages) > 1 else None,
+        sheet=page.sheet and clip(page.sheet),
+        encoding=page.encoding,
+        delimiter=None if page.dialect == "markdown" else page.dialect,
+        decimal=table.decimal,
+        header_row=page.outline and (page.outline.header_rows or (-1,))[-1] + 1,
+        last_row=page.last_row,
+        orient=page.orient,
+        decoded_names=_decoded_names(table, page) or None,
+        where=shaping.where and clip(shaping.where, _LONGEST_CONDITION),
+        pivot=pivot
+        and {
+            name: clip(given) if isinstance(given, str) else shown(given[:_NAMED])
+            for name, given in pivot.items()
+            if given
+        },
+        rows=shown(shaping.rows[:_NAMED]) if shaping.rows else None,
+        exclude_rows=shown(shaping.exclude_rows[:_NAMED]) or None,
+        annotations=_annotations(origin, table),
+        coded=_coded(table) or None,
+        transposed=table.plan.turning is not None or None,
         streamed=table.held is None or None,
         label_column=None if label is None else clip(table.names[label]),
         columns_left_out=columns or None,
-        rows_left_out=rows or None,
-        notes=_notes(table) or None,
+        rows_left_out=[entry for entry in _rows_left_out(table, fit) if entry.count] or None,
+        notes=list(filter(None, map(reading_note, table.remarks))) or None,
     )
 
 
-def _rows_left_out(table: Table, fit: Analysis | None) -> dict[str, int]:
-    counts = {"totals": len(table.left_out_rows), "blank": table.tally.blank_rows}
-    for (place, _), count in table.tally.skipped.counts.items():
-        counts[place] = counts.get(place, 0) + count
+def _decoded_names(table: Table, page: Page) -> list[str]:
+    """Any bytes are valid in some encoding, so the caller should see what came of them."""
+    if page.encoding is None or page.encoding.startswith("utf"):
+        return []
+    texts = (cells for column, cells in table.survey.sample.beside.items() if table.is_text[column])
+    names = [name for name in table.names[:1000] if not name.isascii()]
+    for cells in texts:
+        if len(names) < _DECODED_NAMES:
+            names.extend(
+                cells.filter(cells.str.contains("[^[:ascii:]]")).unique(maintain_order=True).head(_DECODED_NAMES)
+            )
+    return [clip(masked(name), 30) for name in names[:_DECODED_NAMES]]
+
+
+def _annotations(origin: Origin, table: Table) -> AnnotationsReport | None:
+    join = next((remark for remark in table.remarks if isinstance(remark, Joined)), None)
+    if join is None or origin.annotations is None:
+        return None
+    return AnnotationsReport(
+        path=clip(origin.annotations.description, 200),
+        key=clip(join.key),
+        columns=shown(join.columns[: 2 * _NAMED]),
+        matched_rows=join.matched,
+        unmatched_rows=join.unmatched,
+        unmatched_names=shown(join.unmatched_names) or None,
+        unused_rows=join.unused,
+    )
+
+
+def _coded(table: Table) -> list[CodedColumns]:
+    """Columns that were coded alike share an entry. Of columns that each have their own two words, the first few."""
+    alike: dict[tuple[tuple[tuple[str, float], ...], str], list[str]] = {}
+    for coding in (each for remark in table.remarks if isinstance(remark, Coded) for each in remark.codings):
+        if coding.words or coding.unit:
+            alike.setdefault((coding.words, coding.unit), []).append(coding.column)
+    return [
+        CodedColumns(
+            columns=shown(names[: 2 * _NAMED]),
+            count=len(names),
+            values={clip(word, 40): number for word, number in words[: 2 * _NAMED]} or None,
+            unit=unit or None,
+        )
+        for (words, unit), names in list(alike.items())[:_MOST_CODINGS]
+    ]
+
+
+def _rows_left_out(table: Table, fit: Analysis | None) -> Iterator[LeftOut]:
+    yield LeftOut(reason="totals", count=len(table.left_out_rows), names=shown(table.left_out_rows[:_NAMED]))
+    counts, skipped = Counter({"blank": table.tally.blank_rows}), table.tally.skipped
+    for (place, _), count in skipped.counts.items():
+        counts[place] += count
+    counts["a second table"] = skipped.second_table.n_lines if skipped.second_table else 0
+    names: dict[str, list[str]] = {}
+    for remark in table.remarks:
+        if isinstance(remark, Dropped):
+            counts[remark.reason] += remark.count
+            names[remark.reason] = shown(remark.names)
     if fit and (step := fit.model.chain.find(KeepRows)):
-        counts |= {
-            "no values": step.empty_rows,
-            "missing cells": step.incomplete_rows,
-            "no weight": step.weightless_rows,
-        }
-    return counts
+        counts.update(
+            {"no values": step.empty_rows, "missing cells": step.incomplete_rows, "no weight": step.weightless_rows}
+        )
+    for reason, count in counts.items():
+        yield LeftOut(reason=reason, count=count, names=names.get(reason) or None)
 
 
 def _columns_left_out(fit: Analysis) -> dict[str, Sequence[int]]:
@@ -64,18 +144,15 @@ def _columns_left_out(fit: Analysis) -> dict[str, Sequence[int]]:
     given = selection.columns
     filled, varying = chain.find(KeepFilledColumns), chain.find(KeepVaryingColumns)
     read = given if filled is None else given[filled.kept]
-    reasons = {
-        "identifier": roles.identifiers,
+    reasons: dict[str, Sequence[int] | Array] = {
+        "identifier": roles.having("identifier"),
         "label": [] if selection.label is None else [selection.label],
         "weights": [] if selection.weight is None else [selection.weight],
-        "date": roles.dates,
-        "category": roles.categories,
-        "text": roles.other_text,
-        "empty": roles.empty,
+        **{str(role): roles.having(role) for role in _UNFITTED_ROLES},
         "mostly empty": [] if filled is None else np.delete(given, filled.kept),
-        "constant": [] if varying is None else read[varying.sd == 0],
+        "constant": [*roles.having("constant"), *([] if varying is None else read[varying.sd == 0])],
         "not among the most variable": read,
-        "not chosen (supplementary)": fit.table.numeric,
+        "not chosen (supplementary)": np.flatnonzero(~fit.table.is_text),
     }
     settled, found = np.zeros(len(fit.table.names), bool), {}
     settled[given[chain.sources]] = True
@@ -84,12 +161,3 @@ def _columns_left_out(fit: Analysis) -> dict[str, Sequence[int]]:
         found[reason] = places[~settled[places]].tolist()
         settled[places] = True
     return found
-
-
-def _notes(table: Table) -> list[str]:
-    signed = [table.names[column] for column in sorted(table.tally.signs) if not table.is_text[column]]
-    renamed = []
-    if table.header is not None and len(set(table.header)) < len(table.header):
-        pairs = zip(table.header, table.names, strict=True)
-        renamed = [name for given, name in pairs if given.strip() and tidy(given) != name]
-    return reading_notes(signed, renamed)

@@ -1,5 +1,6 @@
 """The rows that pca_describe shows: the most telling ones, or those that were asked for."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,10 +9,12 @@ import polars as pl
 
 from pca_core.arrays import Array, largest, ratio
 from pca_core.errors import PcaError
-from pca_core.phrases import clip, quoted
+from pca_core.phrases import quoted
 from pca_core.runtime.supervision import claim
 from pca_server.analysis import Analysis, Projected
-from pca_server.tables.cells.names import name_key, nearest
+from pca_server.tables.row_lookup import find_rows
+
+_SUPPLEMENTARY = 20
 
 
 @dataclass(frozen=True)
@@ -21,12 +24,13 @@ class RankedRows:
     scores: Array
     cos2: Array
     contributions: Array
+    are_supplementary: list[bool]
     # How many rows come after these.
     beyond: int = 0
 
     @classmethod
     def none(cls, width: int) -> "RankedRows":
-        return cls([], nothing := np.empty((0, width)), nothing, nothing)
+        return cls([], nothing := np.empty((0, width)), nothing, nothing, [])
 
 
 class RowRanking:
@@ -36,17 +40,19 @@ class RowRanking:
         self, analysis: Analysis, components: Array, telling: Array, wanted: Sequence[str] | None, page: range
     ) -> None:
         """Without `wanted` names, rows are ranked by their scores on the components that are marked `telling`."""
-        model = analysis.model
+        model, table = analysis.model, analysis.table
         self._analysis, self._components, self._telling, self._page = analysis, components, telling, page
         self._totals = model.explained_variance[components] * (model.n_rows - model.ddof)
-        self._keep = min(page.stop, model.n_rows)
+        self._keep = min(max(page.stop, _SUPPLEMENTARY), table.n_rows + len(table.supplementary_rows or ()))
         claim(self._keep * (100 + 48 * len(components)), "Ranking this many rows", "Use pca_transform with output_path")
-        self._wanted = wanted
-        self._ranks = None if wanted is None else _ranks_by_name(analysis, wanted)
+        self._wanted, self._ranks = wanted, None
+        if wanted is not None:
+            chunks = itertools.chain(table.chunks(), filter(None, [table.supplementary_rows]))
+            self._ranks = find_rows(map(analysis.names_in, chunks), wanted, "rows")
         self._best: list[pl.DataFrame] = []
-        self._found, self._matching = set[str](), 0
+        self._found, self._matching = set[float](), 0
 
-    def candidates(self, part: Projected) -> pl.DataFrame:
+    def candidates(self, part: Projected, is_supplementary: bool = False) -> pl.DataFrame:
         scores = part.rows.scores[:, self._components]
         squares = scores**2 * part.rows.block.row_weights()[:, None]
         if self._ranks is None:
@@ -54,52 +60,45 @@ class RowRanking:
             keys = squares[:, self._telling].max(axis=1)
             picks = largest(keys, self._keep)
         else:
-            names = self._analysis.names_in(part.cells)
-            keys = names.replace_strict(self._ranks, default=np.nan, return_dtype=pl.Float64).to_numpy()
-            picks = np.flatnonzero(~np.isnan(keys))
+            # The supplementary rows were looked up after all the others.
+            start = self._analysis.table.n_rows if is_supplementary else 0
+            keys = -self._ranks[start + part.rows.block.row_positions()].astype(np.float64)
+            picks = np.flatnonzero(keys <= 0)
         cos2 = ratio(scores[picks] ** 2, part.rows.take(picks).squared_distance[:, None])
-        figures = np.hstack([scores[picks], cos2, squares[picks] / self._totals])
+        contributions = np.zeros_like(cos2) if is_supplementary else squares[picks] / self._totals
         names = self._analysis.names_in(part.cells.take(picks))
-        return pl.DataFrame({"key": keys[picks], "name": names, "figures": figures})
+        figures, flags = np.hstack([scores[picks], cos2, contributions]), np.full(len(picks), is_supplementary)
+        return pl.DataFrame({"key": keys[picks], "name": names, "figures": figures, "supplementary": flags})
 
     def add(self, candidates: pl.DataFrame) -> None:
         self._matching += candidates.height
-        if self._ranks:
-            self._found.update(candidates["name"].unique())
+        if self._ranks is not None:
+            self._found.update(candidates["key"].unique())
         ranked = pl.concat([*self._best, candidates]).sort("key", descending=True, maintain_order=True)
         self._best = [ranked.head(self._keep)]
 
-    def result(self) -> RankedRows:
-        if self._ranks is not None and self._wanted:
-            found = {self._ranks[name] for name in self._found}
-            if absent := [name for name in self._wanted if self._ranks[name] not in found]:
-                raise _no_such_rows(self._analysis, absent)
-        rows = self._best[0].slice(min(self._page.start, self._keep))
+    def result(self) -> tuple[RankedRows, RankedRows | None]:
+        """The page; and unless rows were looked up by name, the supplementary ones."""
+        aside = self._analysis.supplementary_rows
+        if self._ranks is None or self._wanted is None:
+            others = None
+            if aside:
+                others = self._rows(self.candidates(aside, True), len(aside.rows.block), range(_SUPPLEMENTARY))
+            return self._rows(self._best[0], self._analysis.model.n_rows, self._page), others
+        if aside:
+            self.add(self.candidates(aside, True))
+        if lost := [
+            self._wanted[rank] for rank in np.unique(self._ranks[self._ranks >= 0]) if -rank not in self._found
+        ]:
+            raise PcaError(
+                "invalid_argument",
+                f"No fitted row is named {quoted(lost)}. It was left out of the fit, for its gaps or its weight.",
+            )
+        return self._rows(self._best[0], self._matching, self._page), None
+
+    def _rows(self, ranked: pl.DataFrame, total: int, page: range) -> RankedRows:
+        rows = ranked.slice(min(page.start, ranked.height), len(page))
         figures = rows["figures"].to_numpy().reshape(rows.height, 3 * len(self._components))
         scores, cos2, contributions = np.split(figures, 3, axis=1)
-        total = self._analysis.model.n_rows if self._ranks is None else self._matching
-        return RankedRows(rows["name"].to_list(), scores, cos2, contributions, max(total - self._page.stop, 0))
-
-
-def _known_names(analysis: Analysis) -> list[str]:
-    return analysis.names_in(analysis.table.survey.sample).to_list()
-
-
-def _ranks_by_name(analysis: Analysis, wanted: Sequence[str]) -> dict[str, float]:
-    """The first asked for ranks highest. A name in another letter case, or as results shorten it, is found too."""
-    known = _known_names(analysis)
-    exact, lenient = set(known), {key: name for name in known for key in (name_key(name), name_key(clip(name)))}
-    ranks: dict[str, float] = {}
-    for place, name in enumerate(wanted):
-        spelled = name if name in exact else lenient.get(name_key(name), name)
-        ranks[name] = ranks.setdefault(spelled, -place)
-    return ranks
-
-
-def _no_such_rows(analysis: Analysis, absent: list[str]) -> PcaError:
-    known = _known_names(analysis)
-    reason = " It was left out of the fit." if absent[0] in known else nearest(absent[0], known)
-    return PcaError(
-        "invalid_argument",
-        f"No fitted row is named {quoted(absent)}.{reason} Rows have names such as {quoted(known[:3])}.",
-    )
+        beyond = max(total - page.start - rows.height, 0)
+        return RankedRows(rows["name"].to_list(), scores, cos2, contributions, rows["supplementary"].to_list(), beyond)

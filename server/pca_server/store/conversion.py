@@ -20,7 +20,7 @@ from pca_server.files.fingerprints import Fingerprint, SampledFingerprint
 from pca_server.store import schema
 from pca_server.store.migrations import Arrays
 from pca_server.store.record import Record
-from pca_server.tables.loading import Origin
+from pca_server.tables.origin import Origin
 from pca_server.wording.worded import Worded
 
 _STEPS: dict[type[Step], type[schema.Stored]] = {
@@ -61,12 +61,7 @@ def to_stored(record: Record) -> tuple[schema.Model, Arrays]:
         has_names=record.has_names,
         label_column=record.label_column,
         weight_column=record.weight_column,
-        origin=_taken(
-            schema.Origin,
-            origin,
-            read=_taken(schema.Read, origin.read),
-            files=tuple(_taken(schema.File, file) for file in origin.files),
-        ),
+        origin=_stored_origin(schema.Origin, origin),
     )
     return stored, arrays
 
@@ -123,10 +118,23 @@ def _step(stored: schema.Stored, prefix: str, arrays: Arrays) -> Step:
     return kind(**stored.model_dump(exclude={"kind"}), **{name: arrays[prefix + name] for name in stored.arrays})
 
 
-def _origin(stored: schema.Origin, arrays: Arrays) -> Origin:
+def _stored_origin(kind: type[schema.Stored], origin: Origin) -> Any:
+    given = {
+        "read": _taken(schema.Read, origin.read),
+        "files": tuple(_taken(schema.File, file) for file in origin.files),
+    }
+    if kind is schema.Origin:
+        given["annotations"] = origin.annotations and _stored_origin(schema.Annotations, origin.annotations)
+    return _taken(kind, origin, **given)
+
+
+def _origin(stored: schema.Origin | schema.Annotations, arrays: Arrays) -> Origin:
     files = tuple(
         Fingerprint(file.path, file.size, file.digest) if file.modified_ns is None else SampledFingerprint(**dict(file))
         for file in stored.files
     )
-    data = arrays["data"] if stored.path is None and stored.text is None else None
-    return Origin(**{**dict(stored), "read": Reading(**dict(stored.read)), "files": files}, data=data)
+    own = {**dict(stored), "read": Reading(**dict(stored.read)), "files": files}
+    if isinstance(stored, schema.Origin):
+        own["annotations"] = stored.annotations and _origin(stored.annotations, arrays)
+        own["data"] = arrays["data"] if stored.path is None and stored.text is None else None
+    return Origin(**own)

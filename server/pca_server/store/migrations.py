@@ -29,8 +29,11 @@ def _from_format_1(old: Document, old_arrays: Arrays) -> tuple[Document, Arrays]
     for place, (_, own) in enumerate(steps):
         arrays |= {f"steps/{place}/{name}": array for name, array in own.items()}
 
-    unchanged = "options total_variance effective_rows rank solver ties has_names label_column weight_column origin"
+    unchanged = "options total_variance effective_rows rank solver ties has_names label_column weight_column"
     document = {name: old[name] for name in unchanged.split()}
+    origin = {name: value for name, value in old["origin"].items() if name != "transpose"}
+    shaping = {"transpose": old["origin"]["transpose"]}
+    document["origin"] = {**origin, "shaping": shaping, "plan": None, "annotations": None}
     document["made_by"] = "0.1.0"
     document["steps"] = [step for step, _ in steps]
     document["columns"] = {

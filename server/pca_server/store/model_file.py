@@ -18,7 +18,7 @@ from pca_server.store.record import Record
 from pca_server.store.schema import FORMAT, Heading, Model
 
 # What an intact file shows of a release that knows more fields, steps or choices than this one.
-_SIGNS_OF_A_NEWER_RELEASE = {"extra_forbidden", "literal_error", "union_tag_invalid"}
+_SIGNS_OF_A_NEWER_RELEASE = {"extra_forbidden", "unexpected_keyword_argument", "literal_error", "union_tag_invalid"}
 
 
 def write_record(record: Record, path: Path) -> None:

@@ -7,7 +7,7 @@ from pca_core.inference.verdict import Verdict
 from pca_core.model import Model
 from pca_server import VERSION
 from pca_server.store.schema import Heading
-from pca_server.tables.loading import Origin
+from pca_server.tables.origin import Origin
 from pca_server.wording.worded import Worded
 
 

@@ -7,6 +7,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pca_server.tables.plan import ReadingPlan, Shaping
+
 FORMAT = 2
 
 
@@ -28,6 +30,7 @@ class Heading(Stored):
     # The allowed folders that it was made under.
     folders: tuple[str, ...]
     source: str
+    annotations: str | None = None
     n_rows: int
     n_columns: int
     n_components: int
@@ -127,7 +130,11 @@ class Read(Stored):
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
     header_row: int | None = None
+    last_row: int | None = None
     missing_values: tuple[str, ...] | None = None
+    levels: tuple[str, ...] | None = None
+    brackets: Literal["negative", "plain"] | None = None
+    orient: Literal["columns", "index"] | None = None
     keep_totals: bool | None = None
     keep_notes: bool | None = None
 
@@ -140,11 +147,20 @@ class File(Stored):
     modified_ns: int | None = None
 
 
+class Annotations(Stored):
+    read: Read
+    path: str
+    files: tuple[File, ...]
+
+
 class Origin(Stored):
     """One of `path`, `text` and the member data.npy is there."""
 
     read: Read
-    transpose: bool
+    shaping: Shaping
+    # None in a model from format 1, whose table is read by guessing again.
+    plan: ReadingPlan | None
+    annotations: Annotations | None
     path: str | None
     files: tuple[File, ...]
     text: str | None

@@ -8,7 +8,8 @@ from pca_core.runtime.supervision import checkpoint
 from pca_server.supervision import WAITING_FOR_TABLE
 from pca_server.tables.table import Table
 
-_MOST_TABLES = 8
+# A file, its annotations and the table shaped from them are three.
+_MOST_TABLES = 16
 
 
 class TableCache:
@@ -42,6 +43,13 @@ class TableCache:
             with self._changed:
                 self._loading.discard(key)
                 self._changed.notify_all()
+
+    def peek(self, key: Hashable, version: Hashable) -> Table | None:
+        with self._changed:
+            if (entry := self._entries.get(key)) is None or entry[0] != version:
+                return None
+            self._entries.move_to_end(key)
+            return entry[1]
 
     def shrink(self, most_bytes: int) -> None:
         with self._changed:

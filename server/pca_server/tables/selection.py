@@ -8,9 +8,12 @@ import numpy as np
 
 from pca_core.arrays import Array
 from pca_core.errors import PcaError
-from pca_core.phrases import clip, quoted
-from pca_server.tables.cells.names import nearest
-from pca_server.tables.roles import Roles
+from pca_core.phrases import quoted
+from pca_server.tables.cells.names import name_key, nearest
+from pca_server.tables.columns import find_column, find_columns
+from pca_server.tables.remarks import Turned
+from pca_server.tables.shape.coding import has_two_levels
+from pca_server.tables.survey.roles import Roles
 from pca_server.tables.table import Table
 
 
@@ -23,17 +26,6 @@ class Selection:
     weight: int | None
 
 
-def find_column(table: Table, name: str, argument: str) -> int:
-    place = table.index.find(name)
-    if place is None:
-        raise PcaError(
-            "invalid_argument",
-            f"{argument} names '{clip(name)}', which is not a column.{nearest(name, table.names)} "
-            f"The columns are {quoted(table.names, 12)}.",
-        )
-    return place
-
-
 def select_columns(
     table: Table,
     roles: Roles,
@@ -42,33 +34,27 @@ def select_columns(
     label_name: str | None,
     weight_name: str | None,
 ) -> Selection:
-    label = roles.label if label_name is None else find_column(table, label_name, "label_column")
+    """Some may be outside the matrix yet, and there may be none."""
+
+    def fittable(places: list[int]) -> list[int]:
+        beside = table.survey.sample.beside
+        two_level = {
+            c for c in roles.having("category") if c in places and table.is_text[c] and has_two_levels(beside[c])
+        }
+        return [column for column in places if column not in roles.others or column in two_level]
+
+    # A transposition may have used it up, for the columns' names.
+    is_used_up = any(
+        isinstance(each, Turned) and name_key(each.label) == name_key(label_name or "") for each in table.remarks
+    )
+    label = roles.label if label_name is None or is_used_up else find_column(table, label_name, "label_column")
     weight = None if weight_name is None else find_column(table, weight_name, "weight_column")
     chosen = roles.measurements
     if columns is not None:
-        chosen = np.array(list(dict.fromkeys(find_column(table, name, "columns") for name in columns)), np.intp)
-    for column in [
-        *chosen[table.is_text[chosen]].tolist(),
-        *([weight] if weight is not None and table.is_text[weight] else []),
-    ]:
-        example = next(iter(table.survey.sample.texts[column].drop_nulls()), "")
-        raise PcaError(
-            "invalid_argument",
-            f"Column '{clip(table.names[column])}' holds text such as '{clip(example, 40)}', not numbers. Leave it "
-            "out, or list the words that mean missing in read.missing_values.",
-        )
-    others = [find_column(table, name, "exclude") for name in exclude]
+        chosen = np.array(find_columns(table, columns, "columns", fittable), np.intp)
+    others = find_columns(table, exclude, "exclude")
     others += [column for column in (weight, None if label_name is None else label) if column is not None]
-    chosen = chosen[~np.isin(chosen, others)] if others else chosen
-    if not len(chosen):
-        if len(roles.measurements):
-            raise PcaError("no_numeric_columns", "columns and exclude leave nothing to fit. Keep some numeric columns.")
-        raise PcaError(
-            "no_numeric_columns",
-            f"No column holds numbers: found {quoted(table.names)}. PCA needs measurements; for categories use "
-            "(multiple) correspondence analysis. If the table was misread, pass read.delimiter or read.header_row.",
-        )
-    return Selection(chosen, label, weight)
+    return Selection(chosen[~np.isin(chosen, others)] if others else chosen, label, weight)
 
 
 def match_columns(table: Table, roles: Roles, given: Sequence[str], needed: Array, by_name: bool) -> Array:
@@ -77,8 +63,8 @@ def match_columns(table: Table, roles: Roles, given: Sequence[str], needed: Arra
     places = [table.index.find(name) for name in names] if table.has_names else [None]
     if None not in places:
         found = np.array(places, np.intp)
-        if table.is_text[found].any():
-            texts = [table.names[column] for column in found[table.is_text[found]]]
+        if not table.in_matrix[found].all():
+            texts = [table.names[column] for column in found[~table.in_matrix[found]]]
             raise PcaError(
                 "column_mismatch",
                 f"The model needs numbers in {quoted(texts)}, which holds text here. Correct it.",
@@ -91,7 +77,7 @@ def match_columns(table: Table, roles: Roles, given: Sequence[str], needed: Arra
             f"The table lacks the model's {quoted(absent)}.{nearest(absent[0], table.names)} Its columns are "
             f"{quoted(table.names, 8)}. Add or rename them; a column may be left empty.",
         )
-    for candidates in np.setdiff1d(table.numeric, roles.identifiers), roles.measurements, table.numeric:
+    for candidates in np.setdiff1d(table.numeric, roles.having("identifier")), roles.measurements, table.numeric:
         if len(candidates) in (len(given), len(needed)):
             return np.asarray(candidates[needed] if len(candidates) == len(given) else candidates)
     raise PcaError(
@@ -104,7 +90,7 @@ def match_columns(table: Table, roles: Roles, given: Sequence[str], needed: Arra
 def score_columns(table: Table, roles: Roles, available: int, asked: int | None) -> Array:
     """PC1, PC2, … by name, as pca_transform writes them; else the numeric columns in order."""
     named = takewhile(lambda place: place is not None, (table.index.find(f"PC{number}") for number in count(1)))
-    columns = np.array(list(named) or np.setdiff1d(table.numeric, roles.identifiers), np.intp)[:asked]
+    columns = np.array(list(named) or np.setdiff1d(table.numeric, roles.having("identifier")), np.intp)[:asked]
     if not (asked or 1) <= len(columns) <= available or table.is_text[columns].any():
         raise PcaError(
             "column_mismatch",

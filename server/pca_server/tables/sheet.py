@@ -1,8 +1,8 @@
 """What every format gives: named columns, and their cells in batches."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,9 @@ import polars as pl
 from pca_core.arrays import Array, Matrix
 from pca_core.runtime.supervision import memory_limit
 from pca_schemas.table import Reading
-from pca_server.tables.skipped import SkippedLine
+from pca_server.tables.plan import Page, Spellings
+from pca_server.tables.remarks import Remark
+from pca_server.tables.skipped import SecondTable, SkippedLine
 
 NO_COLUMNS = np.empty(0, np.intp)
 # Reading, parsing and interpreting run ahead of each other, and each holds a few copies of a batch.
@@ -24,6 +26,17 @@ class Request:
     read: Reading
     # The columns of the model that these rows are for: a row that spells them is the header.
     expected: frozenset[str] = frozenset()
+    # The columns that it read by `read.levels`, and the others that it made numbers of.
+    worded: frozenset[str] = frozenset()
+    coded: frozenset[str] = frozenset()
+    # What was detected when this file was read before. With it, nothing is guessed.
+    known: Page | None = None
+
+    def page(self, format_name: str) -> Page:
+        """A page to fill in: the known one, or else what the caller has settled."""
+        if self.known:
+            return replace(self.known)
+        return Page(format_name, last_row=self.read.last_row)
 
 
 @dataclass(frozen=True)
@@ -38,18 +51,62 @@ class Batch:
     string_columns: Array = field(default_factory=lambda: NO_COLUMNS)
     string_order: Literal["C", "F"] = "F"
     # The lines among and around these rows that were not read as rows.
-    skipped: Sequence[SkippedLine] = ()
+    skipped: Sequence[SkippedLine | SecondTable] = ()
 
 
 @dataclass(frozen=True)
-class Plan:
-    """How each column is read. All three arrays have one flag a column."""
+class ColumnPlan:
+    """How each column is read. Each array has one flag a column."""
 
     is_text: Array
     decimal_comma: Array
     # Numeric columns whose spelling is kept too, since they may turn out to name the rows.
     keeps_text: Array
+    # Where (5) is 5, and not a debit.
+    plain_brackets: Array
     missing_words: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, spellings: Spellings, width: int, missing_words: tuple[str, ...]) -> "ColumnPlan":
+        flags = (spellings.text, spellings.decimal_comma, spellings.keeps_text, spellings.plain_brackets)
+        text, comma, kept, plain = (np.isin(np.arange(width), places) for places in flags)
+        return cls(text, comma, kept, plain, missing_words)
+
+    @property
+    def spellings(self) -> Spellings:
+        return Spellings(*(tuple(np.flatnonzero(flags).tolist()) for flags in self._flags))
+
+    def reordered(self, places: Array) -> "ColumnPlan":
+        text, comma, kept, plain = (flags[places] for flags in self._flags)
+        return ColumnPlan(text, comma, kept, plain, self.missing_words)
+
+    @property
+    def _flags(self) -> tuple[Array, ...]:
+        return self.is_text, self.decimal_comma, self.keeps_text, self.plain_brackets
+
+
+Role = Literal[
+    "identifier", "date", "category", "text", "address", "metadata", "supplementary", "constant", "empty", "unreadable"
+]
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What the format, or a step of shaping, says of the columns. This comes before any guess."""
+
+    label: int | None = None
+    # By the caller, who may then see it even if it holds addresses.
+    label_was_named: bool = False
+    # To be read as text, whatever they hold.
+    texts: tuple[int, ...] = ()
+    roles: Mapping[int, Role] = field(default_factory=dict)
+    # The words that a column's numbers stand for.
+    value_labels: Mapping[int, Mapping[float, str]] = field(default_factory=dict)
+    descriptions: Mapping[int, str] = field(default_factory=dict)
+    # The format lays out things measured in rows.
+    samples_in_columns: bool = False
+    # Rows above the data that say more about each column, such as a sample's group. Each is as wide as the table.
+    header_notes: Sequence[Sequence[str]] = ()
 
 
 @dataclass(frozen=True)
@@ -57,17 +114,18 @@ class Sheet:
     # As the file spells them; "" for an unnamed column. None where the file has no header.
     header: Sequence[str] | None
     width: int
-    # The first rows, from which the plan is drawn.
+    # The first rows, from which the columns' plan is drawn.
     head: Batch
-    batches: Callable[[Plan], Iterator[Batch]]
-    # For the result's `input`: the format and what was detected. Reading may add to it.
-    facts: dict[str, Any]
+    batches: Callable[[ColumnPlan], Iterator[Batch]]
+    page: Page
     # Typed or laid out by people, so that a row of empty cells is spacing and not a sample.
     hand_made: bool = False
-    # Columns that the format itself declares to be labels.
-    label_columns: tuple[int, ...] = ()
+    declared: Declared = Declared()
     # A bare matrix has neither identifiers nor totals.
     is_matrix: bool = False
+    # Whole columns of numbers that describe the rows, and stay out of the matrix.
+    asides: Mapping[str, pl.Series] = field(default_factory=dict)
+    remarks: Sequence[Remark] = ()
 
 
 def batch_bytes() -> int:

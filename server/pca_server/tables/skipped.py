@@ -25,17 +25,30 @@ class SkippedLine:
     numbers: Numbers
 
 
+@dataclass(frozen=True)
+class SecondTable:
+    title: str
+    # From 1.
+    header_row: int
+    n_lines: int
+
+
 @dataclass
 class Skipped:
     counts: dict[tuple[Place, Numbers], int] = field(default_factory=dict)
     # The first few of each kind.
     quoted: dict[tuple[Place, Numbers], list[str]] = field(default_factory=dict)
+    second_table: SecondTable | None = None
 
-    def add(self, lines: Iterable[SkippedLine]) -> None:
+    def add(self, lines: Iterable[SkippedLine | SecondTable]) -> None:
         for line in lines:
-            self._count((line.place, line.numbers), 1, [line.text])
+            if isinstance(line, SecondTable):
+                self.second_table = line
+            else:
+                self._count((line.place, line.numbers), 1, [line.text])
 
     def extend(self, later: "Skipped") -> None:
+        self.second_table = self.second_table or later.second_table
         for kind, count in later.counts.items():
             self._count(kind, count, later.quoted[kind])
 

@@ -2,21 +2,24 @@
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from pca_core.arrays import Array, is_sparse
+from pca_core.errors import OverBudgetError
 from pca_core.lazy import lazy
 from pca_core.runtime.rows import Block, HeldRows, Result, Rows, Shape, sample_positions
-from pca_core.runtime.supervision import checkpoint
+from pca_core.runtime.supervision import checkpoint, claim
 from pca_core.runtime.threads import CORES, in_parallel
-from pca_server.tables.cells.interpret import Tally
 from pca_server.tables.cells.names import NameIndex
 from pca_server.tables.chunk import Chunk, join_chunks
-from pca_server.tables.sheet import batch_bytes, reading_bytes
-from pca_server.tables.survey import Survey
+from pca_server.tables.plan import ReadingPlan
+from pca_server.tables.remarks import Remark
+from pca_server.tables.sheet import Declared, batch_bytes, reading_bytes
+from pca_server.tables.survey.summary import Survey
+from pca_server.tables.tally import Tally
 
 _PIECE_CELLS = 2**18
 
@@ -41,15 +44,22 @@ class Table:
     is_text: Array
     survey: Survey
     tally: Tally
-    facts: dict[str, Any]
+    plan: ReadingPlan
     parts: Sequence[Part]
     # None for a table that is streamed.
     held: Sequence[Chunk] | None
-    label_columns: tuple[int, ...] = ()
+    declared: Declared = Declared()
     is_matrix: bool = False
     runner: Runner = run_here
+    # None where no cell could show one.
+    decimal: str | None = None
+    remarks: tuple[Remark, ...] = ()
     # Totals rows, by their label or number.
     left_out_rows: tuple[str, ...] = ()
+    # Columns of numbers that are kept beside the matrix.
+    asides: tuple[int, ...] = ()
+    # Rows that take no part in a fit, but are described and drawn. Their positions count from 0 too.
+    supplementary_rows: Chunk | None = None
     _rows: dict[tuple[bytes, int | None], Rows] = field(default_factory=dict, init=False)
 
     @property
@@ -66,9 +76,15 @@ class Table:
         return NameIndex(self.names)
 
     @lazy
+    def in_matrix(self) -> Array:
+        flags = ~self.is_text
+        flags[list(self.asides)] = False
+        return np.asarray(flags)
+
+    @lazy
     def numeric(self) -> Array:
         """The place in the table of each column of a chunk's numbers."""
-        return np.flatnonzero(~self.is_text)
+        return np.flatnonzero(self.in_matrix)
 
     def slots(self, columns: Any) -> Array:
         """The inverse of `numeric`."""
@@ -78,8 +94,8 @@ class Table:
     def nbytes(self) -> int:
         """With room for the summaries that fits leave with its rows."""
         side = min(len(self.numeric), self.n_rows, 4000)
-        chunks = [*(self.held or []), self.survey.sample]
-        return sum(chunk.nbytes for chunk in chunks) + 16 * side**2 + 300 * len(self.names)
+        chunks = [*(self.held or []), self.survey.sample, self.supplementary_rows]
+        return sum(chunk.nbytes for chunk in chunks if chunk) + 16 * side**2 + 300 * len(self.names)
 
     @property
     def working_bytes(self) -> int:
@@ -91,11 +107,22 @@ class Table:
             checkpoint("reading", chunk.positions[0] / self.n_rows if len(chunk) else None)
             yield chunk
 
-    def map_pieces(self, work: Callable[[Chunk], Result]) -> Iterator[Result]:
-        """`work` on cache-sized pieces, several at a time, with the results in order."""
+    def without_rows(self) -> "Table":
+        """For a function of chunks that needs the table's columns, and must not keep its rows alive."""
+        return replace(self, held=None, parts=(), supplementary_rows=None, runner=run_here)
+
+    def whole(self, purpose: str, remedy: str) -> Chunk:
+        """All the rows in one piece."""
+        if self.held is None:
+            raise OverBudgetError(f"{purpose} needs the whole table in memory, and this one is streamed. {remedy}.")
+        claim(3 * self.nbytes, purpose, remedy)
+        return join_chunks(self.held)
+
+    def map_pieces(self, work: Callable[[Chunk], Result], chunks: Iterable[Chunk] | None = None) -> Iterator[Result]:
+        """`work` on cache-sized pieces of some or all chunks, several at a time, with the results in order."""
         sparse = is_sparse(self.survey.sample.numbers)
         height = max(_PIECE_CELLS * (16 if sparse else 1) // max(len(self.numeric), 1), 8)
-        for chunk in self.chunks():
+        for chunk in chunks or self.chunks():
             for first in range(0, len(chunk), stride := 4 * CORES * height):
                 checkpoint("projecting", chunk.positions[first] / self.n_rows)
                 starts = range(first, min(first + stride, len(chunk)), height)

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from pca_server.tools import delete, describe, diagnose, fit, models, plot, transform
+from pca_server.tools import delete, describe, diagnose, fit, inspect, models, plot, transform
 from pca_server.tools.tool import Tool
 
 _ALL: list[Tool[Any]] = [
+    inspect.TOOL,
     fit.TOOL,
     diagnose.TOOL,
     describe.TOOL,

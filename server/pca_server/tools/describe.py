@@ -20,8 +20,7 @@ from pca_server.reports.common import PAGE_NUMBERS
 from pca_server.reports.describe import Description, Rotated, describe_result
 from pca_server.reports.other_columns import OtherColumns, Relating
 from pca_server.reports.row_ranking import RankedRows, RowRanking
-from pca_server.tables.roles import label_heading
-from pca_server.tables.selection import find_column
+from pca_server.tables.columns import find_columns, label_heading
 from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
 from pca_server.tools.tool import Tool
 from pca_server.wording.warnings import reminders, word_findings
@@ -65,7 +64,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
         if not rotation.converged:
             warnings += word_findings([RotationStopped()], Setting(model, verdict))
 
-    rows = RankedRows.none(len(components))
+    rows, supplementary_rows = RankedRows.none(len(components)), None
     if model.has_rows:
         page = _page(arguments, _LONGEST_PAGE if arguments.rows else _ROWS, len(components))
         ranking = RowRanking(analysis, components, _telling(verdict, components), arguments.rows, page)
@@ -74,7 +73,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
             relating.observe(part)
             if rotated:
                 rotated.relating.observe(part)
-        rows = ranking.result()
+        rows, supplementary_rows = ranking.result()
     if destination:
         output = _rotated_scores(analysis, asked, rotated.rotation) if rotated else _variable_table(analysis, asked)
         with destination.writing() as path:
@@ -90,6 +89,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
         variables=variables[page.start : page.stop],
         variables_beyond=max(len(variables) - page.stop, 0),
         rows=rows,
+        supplementary_rows=supplementary_rows,
         relating=relating,
         skipped_columns=others.skipped,
         rotated=rotated,
@@ -121,7 +121,12 @@ def _variables(
         return telling_order(model.axes[components], analysis.ordering), None
     fitted = analysis.selection.columns[model.columns.source]
     slots = {place: slot for slot, place in enumerate(fitted.tolist())}
-    places = list(dict.fromkeys(find_column(analysis.table, name, "columns") for name in arguments.columns))
+    unfit = set(analysis.roles.having("text", "date", "address", "unreadable", "empty", "identifier")) - slots.keys()
+
+    def describable(matched: list[int]) -> list[int]:
+        return [column for column in matched if column not in unfit]
+
+    places = find_columns(analysis.table, arguments.columns, "columns", describable)
     others = [place for place in places if place not in slots]
     return np.array([slots[place] for place in places if place in slots], np.intp), others or None
 

@@ -25,16 +25,21 @@ from pca_server.reports.reading import input_report
 from pca_server.reports.transform import Piece, Transformed, transform_result
 from pca_server.store.record import Record
 from pca_server.tables.chunk import Chunk
-from pca_server.tables.loading import Origin
-from pca_server.tables.roles import assign_roles, label_heading, row_names
+from pca_server.tables.columns import label_heading, row_names
+from pca_server.tables.origin import Origin
+from pca_server.tables.plan import Shaping
 from pca_server.tables.selection import match_columns, score_columns
-from pca_server.tables.suspects.cells import suspect_cells
-from pca_server.tables.suspects.rows import rows_left_out
+from pca_server.tables.survey.roles import assign_roles
+from pca_server.tables.survey.suspects.cells import suspect_cells
+from pca_server.tables.survey.suspects.codes import missing_value_codes
+from pca_server.tables.survey.suspects.findings import ZerosApart
+from pca_server.tables.survey.suspects.rows import rows_left_out
 from pca_server.tables.table import Table
 from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
+from pca_server.tools.choice import refuse_unsettled
 from pca_server.tools.tool import Tool
 from pca_server.wording.warnings import reminders, word_findings
-from pca_server.wording.worded import Setting
+from pca_server.wording.worded import Asked, Setting
 from pca_server.workspace import Workspace
 
 _PAGE_ROWS, _PREVIEW_ROWS = 200, 5
@@ -53,6 +58,7 @@ class _Source:
     # For T² and Q.
     limits: tuple[float | None, float | None]
     findings: list[Finding] = field(default_factory=list)
+    origin: Origin | None = None
 
 
 def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
@@ -101,10 +107,11 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
         findings.append(drift)
     # Its verdict only adds advice here, which is not worth reading an old model's table for.
     verdict = record.verdict or ()
-    read = origin.read.model_dump(mode="json", exclude_none=True) if origin else {}
+    origin = source.origin or origin
+    asked = Asked({"read": origin.read.model_dump(mode="json", exclude_none=True)} if origin else {})
     warnings = reminders(model, verdict, record.warnings, None if count == model.n_components else count)
-    warnings += word_findings(findings, Setting(model, verdict, read=read))
-    report = input_report(source.table, source.label) if origin else None
+    warnings += word_findings(findings, Setting(model, verdict, asked=asked))
+    report = input_report(origin, source.table, source.label) if origin else None
     return transform_result(arguments, model, count, done, warnings, report, destination.path if destination else None)
 
 
@@ -120,8 +127,22 @@ def _origin(arguments: TransformArguments, record: Record, workspace: Workspace)
     origin = workspace.loader.locate(arguments)
     if arguments.mode == "inverse":
         return origin
-    inherited = record.origin.read.model_dump(include={"missing_values", "keep_totals", "keep_notes"})
-    return replace(origin, read=Reading(**{**inherited, **origin.read.model_dump(exclude_none=True)}))
+    inherited = record.origin.read.model_dump(
+        include={"missing_values", "levels", "brackets", "keep_totals", "keep_notes"}, exclude_none=True
+    )
+    read = Reading(**{**inherited, **origin.read.model_dump(exclude_none=True)})
+    return replace(origin, read=read, shaping=replace(origin.shaping, codings=record.origin.shaping.codings))
+
+
+def _new_table(record: Record, origin: Origin, workspace: Workspace, expected: list[str]) -> tuple[Origin, Table]:
+    """New rows that come as long as the fitted ones did are pivoted as those were."""
+    plan, pivot = record.origin.plan, record.origin.shaping.pivot
+    worded = [coding.column for coding in plan.file.worded] if plan else []
+    if pivot and origin.shaping.pivot is None and origin.data is None:
+        as_given = workspace.loader.load(replace(origin, shaping=Shaping()), (), worded)
+        if all(as_given.index.matching(name) for name in (*pivot.rows, pivot.columns)):
+            origin = replace(origin, shaping=replace(origin.shaping, pivot=pivot))
+    return origin, workspace.loader.load(origin, expected, worded)
 
 
 def _piece(rows: Projection, names: Callable[[], pl.Series], mode: str, incomplete: int = 0) -> Piece:
@@ -155,7 +176,9 @@ def _rows_in(
     model = record.model
     require_centre(model, arguments.centered)
     given, needed = model.chain.given_names, model.chain.for_new_rows.needed
-    table = workspace.loader.load(origin, [given[column] for column in needed] if record.has_names else ())
+    origin, table = _new_table(
+        record, origin, workspace, [given[column] for column in needed] if record.has_names else []
+    )
     roles = assign_roles(table)
     columns = match_columns(table, roles, given, needed, record.has_names)
     label = table.index.find(record.label_column) if record.label_column and record.has_names else None
@@ -174,8 +197,12 @@ def _rows_in(
 
     q_limit = float(record.q_limits[count - 1])
     limits = t2_limit(model, count, new_rows=True), None if np.isnan(q_limit) else q_limit
-    findings = rows_left_out(table) + suspect_cells(table, columns, origin.read.missing_values is not None)
-    return _Source(table, label, table.n_rows, count, table.map_pieces(work), limits, findings)
+    findings = rows_left_out(table) + suspect_cells(table, columns)
+    if origin.read.missing_values is None:
+        # Zeros that the fit took for real are real here too.
+        findings += [each for each in missing_value_codes(table, columns) if not isinstance(each, ZerosApart)]
+    refuse_unsettled(findings, Asked())
+    return _Source(table, label, table.n_rows, count, table.map_pieces(work), limits, findings, origin)
 
 
 def _scores_in(arguments: TransformArguments, model: Model, origin: Origin | None, workspace: Workspace) -> _Source:

@@ -74,4 +74,4 @@ def _under(setting: Setting, mode: str) -> Fix:
     """Only missing="auto" leaves out the columns that are mostly empty, so they must now be excluded."""
     emptiness = [each for each in setting.model.warnings if isinstance(each, found.EmptyColumns)]
     mostly_empty = [name for each in emptiness if not each.wholly_empty for name in each.columns]
-    return {"missing": mode, **(setting.excluding(mostly_empty) if mostly_empty else {})}
+    return {"missing": mode, **(setting.asked.excluding(mostly_empty) if mostly_empty else {})}

@@ -71,7 +71,7 @@ def description_summary(
     # Rows that make an axis are part of its description, even where they are not worth alarm.
     making = [each.headline for each in warnings if each.code == "influential_rows" and each.components[0] in shown]
     row = making[0] if making else headline_of(warnings, "influential_rows") or _standout_sentence(standout)
-    opening = headline_of(warnings, "not_converged", "scale_dominance")
+    opening = headline_of(warnings, "wrong_shape", "not_converged", "scale_dominance")
     sentences = [opening, *axes, verdict_sentence(model, verdict, components), *links, row]
     return paragraph(sentences, optional=[row, *links[1:2], *axes[1:], *links[2:]])
 
@@ -87,7 +87,7 @@ def rotation_summary(
     held = percent(min(sum(model.fractions[number - 1] for number in components), 1))
     opening = f"Varimax rotation of {component_names(components)}, with {held} of the total variance."
     shown, links = axes[:_SUMMARISED_ROTATED_AXES], _link_sentences(relations, "RC", len(components), set())
-    alarm = headline_of(warnings, "not_converged", "scale_dominance")
+    alarm = headline_of(warnings, "wrong_shape", "not_converged", "scale_dominance")
     sentences = [alarm, opening, *shown, rotation_caution(model, verdict, components), *links]
     return paragraph(sentences, optional=[*shown[1:], *links[1:]])
 

@@ -33,9 +33,9 @@ def fit_summary(
         opening += f" (such as '{clip(first_row, 30)}')"
     if model.n_components > 2:
         opening += f"; the {model.n_components:,} kept components explain {kept_share(model, model.n_components)}"
-    if dominance := headline_of(warnings, "scale_dominance"):
-        # What the axes say then is only which column is largest.
-        return paragraph([dominance, f"{opening}."])
+    if fault := headline_of(warnings, "wrong_shape", "scale_dominance"):
+        # What the axes say then is about another table, or only which column is largest.
+        return paragraph([fault, f"{opening}."])
     first_axis = axis_description(model, 1, ordering) if model.solver.converged else ""
     sentences = [f"{opening}.", first_axis, verdict_sentence(model, verdict), _headline(model, verdict, warnings)]
     return paragraph(sentences, optional=[first_axis])

@@ -25,6 +25,10 @@ def described_rows(offset: int) -> Continuation:
     return _next_page("rows", "pca_describe with ", offset)
 
 
+def inspected_columns(offset: int) -> Continuation:
+    return _next_page("entries of columns", "pca_inspect with ", offset)
+
+
 def eigenvalues(offset: int) -> Continuation:
     return _next_page("eigenvalues", "pca_diagnose with checks=['spectrum'] and ", offset)
 
@@ -53,6 +57,8 @@ SCORES = fixed("row_names and scores: call pca_transform with this model_id.")
 CORRELATIONS = fixed("correlations: too many for this reply. Describe fewer components, or fit fewer columns.")
 COMPONENTS = counted("more components: call pca_describe with `components`.")
 SUPPLEMENTARY = counted("weaker supplementary columns: call pca_describe with `columns`.")
+SUPPLEMENTARY_ROWS = counted("more supplementary rows: call pca_describe with `rows`.")
+CODINGS = counted("more codings of words: call pca_inspect with fewer `columns`.")
 ROTATED_LOADINGS = counted("more rotated loadings: call pca_describe with `columns`.")
 LEVELS = counted("weaker category levels: call pca_describe with `columns`.")
 FITTED_OUTLIERS = counted("milder outliers: raise limit, or call pca_transform with output_path.")

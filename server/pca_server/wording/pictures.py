@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pca_core.decomposition import Decomposition
 from pca_core.phrases import count_of, listing, quoted
 from pca_schemas.plot import PlotKind
-from pca_server.wording.phrases import component_names, fractions_phrase, kept_share, percent, short
+from pca_server.wording.phrases import component_names, fractions_phrase, kept_share, percent, short, some_of
 
 
 def title(model: Decomposition, kind: PlotKind, components: Sequence[int]) -> str:
@@ -65,3 +65,10 @@ def limits_sentence(
     rows = listing([f"'{short(name)}' (T² {t2:.3g}, Q {q:.3g})" for name, t2, q in worst])
     where = "one, where chance gives 5% for each" if both else "it, where chance gives 5%"
     return f"{opening} Of the rows, {percent(share_beyond)} are beyond {where}. The worst: {rows}."
+
+
+def supplementary_sentence(drawn: int, total: int, too_far: Sequence[str]) -> str:
+    of_all = f" of {total:,}" if drawn < total else ""
+    hollow = f"Hollow: {drawn:,}{of_all} supplementary {'row' if total == 1 else 'rows'}, not fitted." if drawn else ""
+    far = f" Supplementary, and too far out to draw: {some_of(too_far, len(too_far), 3)}." if too_far else ""
+    return (hollow + far).strip()

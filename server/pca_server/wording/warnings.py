@@ -7,17 +7,18 @@ from pca_core.findings import Code, Finding
 from pca_core.inference.checks import close_eigenvalues
 from pca_core.inference.verdict import Verdict, standing_ties
 from pca_core.model import Model
-from pca_server.tables.suspects.findings import Suspect
+from pca_server.tables.survey.suspects.findings import Suspect, WrongShape
 from pca_server.wording.about_axes import word_axis_finding
 from pca_server.wording.about_missing import word_missing_finding
+from pca_server.wording.about_shape import word_shape
 from pca_server.wording.about_table import word_suspect
-from pca_server.wording.worded import Setting, Worded, merge
+from pca_server.wording.worded import Asked, Setting, Worded, merge
 
 
 def word_findings(findings: Iterable[Finding], setting: Setting) -> tuple[Worded, ...]:
     def word(finding: Finding) -> Worded:
-        if isinstance(finding, Suspect):
-            return word_suspect(finding, setting)
+        if isinstance(finding, Suspect | WrongShape):
+            return word_table_finding(finding, setting.asked)
         if finding.code == "missing_values":
             return word_missing_finding(finding, setting)
         return word_axis_finding(finding, setting)
@@ -25,11 +26,17 @@ def word_findings(findings: Iterable[Finding], setting: Setting) -> tuple[Worded
     return merge(map(word, findings))
 
 
+def word_table_finding(finding: Finding, asked: Asked) -> Worded:
+    return word_shape(finding, asked) if isinstance(finding, WrongShape) else word_suspect(finding, asked)
+
+
 def reminders(
     model: Model, verdict: Verdict, stored: Sequence[Worded], count: int | None = None, also: Sequence[Code] = ()
 ) -> list[Worded]:
     """What a later result must say again of the fit. `count` is where the call itself cuts the components."""
-    repeated = [replace(warning, fix={}) for warning in stored if warning.code in ("not_converged", *also)]
+    repeated = [
+        replace(warning, fix={}) for warning in stored if warning.code in ("wrong_shape", "not_converged", *also)
+    ]
     chosen = count is not None or not model.options.count_is_default
     gap = close_eigenvalues(standing_ties(model.ties, verdict), count or model.n_components, chosen)
     return [*repeated, *word_findings([gap] if gap else [], Setting(model, verdict))]

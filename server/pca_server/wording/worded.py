@@ -29,23 +29,36 @@ class Worded:
 
 
 @dataclass(frozen=True)
+class Asked:
+    """The call that a fix is merged into. It replaces an argument whole, so it must repeat what was given there."""
+
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    fitted: Sequence[str] = ()
+
+    def reading(self, **settings: Any) -> Fix:
+        return {"read": {**self.arguments.get("read", {}), **settings}}
+
+    def excluding(self, columns: Iterable[str]) -> Fix:
+        return {"exclude": list(dict.fromkeys([*self.arguments.get("exclude", ()), *columns]))}
+
+    def narrowing(self, condition: str) -> Fix:
+        given = self.arguments.get("where")
+        return {"where": f"({given}) AND {condition}" if given else condition}
+
+    def gives(self, *names: str) -> bool:
+        return any(name in self.arguments for name in names)
+
+
+@dataclass(frozen=True)
 class Setting:
     """What words and fixes depend on, besides the finding."""
 
     model: Model
     verdict: Verdict
     row_names: Callable[[Sequence[int]], list[str]] = lambda rows: [str(row + 1) for row in rows]
-    # A fix replaces these arguments whole, so it must repeat what the caller gave in them.
-    read: Mapping[str, Any] = field(default_factory=dict)
-    exclude: Sequence[str] = ()
+    asked: Asked = Asked()
     # Whether the call is the fit. Any other would refuse the fit's arguments.
     is_fit: bool = False
-
-    def reading(self, **settings: Any) -> Fix:
-        return {"read": {**self.read, **settings}}
-
-    def excluding(self, columns: Iterable[str]) -> Fix:
-        return {"exclude": list(dict.fromkeys([*self.exclude, *columns]))}
 
 
 def worded(finding: Finding, headline: str, detail: str = "", fix: Fix | None = None) -> Worded:

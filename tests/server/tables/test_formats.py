@@ -178,7 +178,7 @@ def test_a_plain_zip_says_to_unpack_it(tools, folder):
 @pytest.mark.parametrize("kind", ["parquet", "arrow", "arrow stream"])
 def test_columnar_files_are_read_where_pyarrow_has_no_wheel(tools, folder, monkeypatch, kind):
     WRITERS[kind](folder / "table")
-    monkeypatch.setattr("pca_server.tables.formats.columnar._has_pyarrow", lambda: False)
+    monkeypatch.setattr("pca_server.tables.read.columnar._has_pyarrow", lambda: False)
     assert_allclose(tools.fit(path="table", scale="standard")["explained_variance"], reference(X, "standard")[0])
 
 

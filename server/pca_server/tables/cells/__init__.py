@@ -1,1 +1,1 @@
-"""What cells mean: numbers as people write them, names, and the kind of each column."""
+"""What cells mean: numbers, dates, addresses and names, as people write them."""

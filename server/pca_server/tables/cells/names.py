@@ -1,9 +1,11 @@
-"""Column names: tidied, made unique, matched leniently, and read for what they say of a column's role."""
+"""Names: tidied, made unique, and matched leniently or by wildcard."""
 
 import difflib
 import re
 import unicodedata
 from collections.abc import Sequence
+
+import polars as pl
 
 from pca_core.lazy import lazy
 from pca_core.phrases import clip
@@ -12,23 +14,6 @@ from pca_core.phrases import clip
 FORMULA_START = r"(?:\s*[=+\-@]|[\t\r])"
 _GUARDED = re.compile(f"'{FORMULA_START}")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
-_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
-_UNNAMED = re.compile(
-    r"|unnamed:? ?\d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__|level_\d|column ?1|x(\.\d)?", re.IGNORECASE
-)
-_KEY_WORDS = frozenset(["id", "uid", "uuid", "guid", "idx", "identifier", "identifiant", "rownames", "rowid", "pk"])
-_NUMBERING_WORDS = frozenset(["no", "nr", "nb", "num", "number", "numero", "numéro", "nummer", "code", "key", "ref"])
-_UNIT_WORDS = frozenset(
-    "index row obs observation sample subject patient participant respondent case record serial seq sequence "  # noqa: SIM905
-    "gene probe station item student customer order account invoice run trial sl sr s zip zipcode postcode fips".split()
-)
-_PERIOD_WORDS = frozenset(
-    "year yr date day week month quarter period time timestamp datetime epoch année annee an jahr año ano".split()  # noqa: SIM905
-)
-_CLASS_WORDS = frozenset(
-    "class label target species type group cluster category sex gender origin region cultivar variety "  # noqa: SIM905
-    "outcome diagnosis treatment batch site code classe groupe".split()
-)
 
 
 def tidy(name: str) -> str:
@@ -69,6 +54,16 @@ class NameIndex:
     def find(self, name: str) -> int | None:
         return self._exact[name] if name in self._exact else self._lenient.get(name_key(name))
 
+    def matching(self, pattern: str) -> list[int]:
+        """* stands for any text, unless a name matches as it is. Letter case counts where that finds any."""
+        if (place := self.find(pattern)) is not None:
+            return [place]
+        if "*" not in pattern:
+            return []
+        names = pl.Series(list(self._names), dtype=pl.String)
+        exact, any_case = (names.str.contains(flags + wildcard_regex(pattern)).arg_true() for flags in ("", "(?i)"))
+        return (exact if len(exact) else any_case).to_list()
+
     @lazy
     def _lenient(self) -> dict[str, int | None]:
         """None for a key that several names share."""
@@ -79,59 +74,12 @@ class NameIndex:
         return places
 
 
+def wildcard_regex(pattern: str, wildcard: str = "*") -> str:
+    """For Polars, whose matching takes linear time whatever the pattern."""
+    return "(?s)^" + ".*".join(map(pl.escape_regex, tidy(pattern).split(wildcard))) + "$"
+
+
 def nearest(name: str, names: Sequence[str]) -> str:
     """A sentence that suggests the closest name, or nothing."""
     close = difflib.get_close_matches(clip(name), [clip(own) for own in names[:5000]], 1, 0.5)
     return f" Did you mean '{close[0]}'?" if close else ""
-
-
-def _words(name: str) -> list[str]:
-    return [word.casefold() for word in _WORD_BREAK.split(name) if word]
-
-
-def is_unnamed(name: str) -> bool:
-    """Blank, or what pandas, R and Excel call a column that had no name."""
-    return bool(_UNNAMED.fullmatch(name.strip()))
-
-
-def names_a_key(name: str) -> bool:
-    """id, PassengerId, sample_no, index: but not "number of rooms" or "price index"."""
-    words = _words(name)
-    if not words:
-        return name.strip() in ("#", "№")
-    if (
-        words[0] in _KEY_WORDS
-        or words[-1] in _KEY_WORDS
-        or (words[-1][-2:] == "id" and words[-1][:-2] in _UNIT_WORDS | {"user"})
-    ):
-        return True
-    return words[0] in _UNIT_WORDS and (
-        words[-1] in _NUMBERING_WORDS or words[-1] == "index" or (len(words) == 1 and len(words[0]) > 2)
-    )
-
-
-def may_name_a_key(name: str) -> bool:
-    """ "No" may number the rows, or be nitric oxide."""
-    words = _words(name)
-    return bool(words) and words[-1] in _NUMBERING_WORDS | {"n°", "nº"}
-
-
-def names_a_period(name: str) -> bool:
-    words = _words(name)
-    return 0 < len(words) <= 2 and (
-        words[-1] in _PERIOD_WORDS - {"time", "day", "week", "month"} or (len(words) == 1 and words[0] in _PERIOD_WORDS)
-    )
-
-
-def names_a_date(name: str) -> bool:
-    return _words(name)[-1:] in (["date"], ["datetime"], ["timestamp"], ["datum"], ["fecha"])
-
-
-def names_a_result(name: str) -> bool:
-    """Totals and ranks are usually worked out from the other columns."""
-    return tidy(name).casefold() in ("total", "sum", "points", "overall", "rank", "ranking", "rang", "classement")
-
-
-def names_a_class(name: str) -> bool:
-    words = _words(name)
-    return bool(words) and words[-1] in _CLASS_WORDS

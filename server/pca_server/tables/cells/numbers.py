@@ -8,12 +8,15 @@ import numpy as np
 import polars as pl
 
 from pca_core.arrays import Array
+from pca_server.tables.cells.marks import BELOW, BRACKETS, SMALL_BRACKETS, split_marks
 
 MISSING_WORDS = frozenset(
     "na n/a n.a. n.a n/d n.d. nd nan -nan nat null none nil missing <na> (null) (blank) (na) \\n "  # noqa: SIM905
     "? ?? - -- --- . .. ... … : _ #n/a #na #value! #div/0! #ref! #num! #name? #null! #spill! #calc! "
     "#nv #wert! #valeur! #nombre! #zahl! #¡valor! #n/d".split()
 )
+# Those that no one uses as the name of a level, as they do "none" and "-".
+NOT_AVAILABLE = ["na", "n/a", "nan", "null", "#n/a", "<na>", "?", "."]
 _CURRENCY = r"(?:US\$|[A-Z]{1,2}\$|\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|kr\.?|zł|Kč)"
 _DASHES = r"[−–—‒‐‑﹣]"
 _EXPONENT = r"(?:[eEdD][+-]?\d+)?$"
@@ -45,9 +48,9 @@ class ParsedCells:
     # NaN where the cell is no number.
     values: Array
     kinds: Array
-    # The cells that carry a percent or currency sign, and that sign.
-    signed_cells: Array
-    signs: list[str]
+    # The numbers that have something written beside them, and what.
+    marked_cells: Array
+    marks: pl.Series
 
 
 def parse_cells(
@@ -88,21 +91,48 @@ def parse_cells(
         values[positions[simple]], kinds[positions[simple]] = swapped.to_numpy(), Cell.COMMA
         positions = positions[~simple]
     if not len(positions):
-        return ParsedCells(values, kinds, positions, [])
+        return ParsedCells(values, kinds, positions, pl.Series(dtype=pl.String))
     cleaned = _clean(cells.gather(positions), missing_words, has_decimal_comma(positions))
     values[positions], kinds[positions] = cleaned["value"].to_numpy(), cleaned["kind"].to_numpy()
-    signed = cleaned["sign"].is_not_null().to_numpy() & (kinds[positions] >= Cell.WHOLE)
-    return ParsedCells(values, kinds, positions[signed], cleaned["sign"].filter(signed).to_list())
+    marks = cleaned["mark"]
+    if len(words := np.flatnonzero(kinds[positions] == Cell.WORD)):
+        found, split = _marked_numbers(cells.gather(positions[words]), has_decimal_comma(positions[words]))
+        marked = positions[words[found]]
+        values[marked], kinds[marked] = split["value"].to_numpy(), split["kind"].to_numpy()
+        marks = marks.scatter(words[found], split["mark"])
+    is_marked = marks.is_not_null().to_numpy() & (kinds[positions] >= Cell.WHOLE)
+    return ParsedCells(values, kinds, positions[is_marked], marks.filter(is_marked))
+
+
+def is_missing_word(cells: pl.Series, missing_words: Sequence[str] = ()) -> pl.Series:
+    return cells.str.to_lowercase().is_in(_all_missing(missing_words))
+
+
+def _all_missing(missing_words: Sequence[str]) -> list[str]:
+    return [*MISSING_WORDS, *(word.strip().lower() for word in missing_words)]
+
+
+def _marked_numbers(words: pl.Series, decimal_comma: Array) -> tuple[Array, pl.DataFrame]:
+    """Which of these cells are a number and a mark; and what `_clean` gives for them."""
+    split = split_marks(words)
+    tried = np.flatnonzero(split["number"].is_not_null().to_numpy())
+    if not len(tried):
+        return tried, pl.DataFrame(schema={"value": pl.Float64, "kind": pl.UInt8, "mark": pl.String})
+    cleaned = _clean(split["number"].gather(tried), (), decimal_comma[tried])
+    cleaned = cleaned.with_columns(mark=split["mark"].gather(tried))
+    # Half the detection limit is the usual stand-in for a value below it.
+    cleaned = cleaned.with_columns(pl.when(mark=BELOW).then(pl.col("value") / 2).otherwise("value"))
+    sound = (cleaned["kind"] != Cell.WORD.value).to_numpy()
+    return tried[sound], cleaned.filter(sound)
 
 
 def _clean(cells: pl.Series, missing_words: Sequence[str], decimal_comma: Array) -> pl.DataFrame:
     text, body, point, comma = pl.col("text"), pl.col("body"), pl.col("point"), pl.col("comma")
-    missing = [*MISSING_WORDS, *(word.strip().lower() for word in missing_words)]
     sign = f"(?:{_CURRENCY}|[%‰])"
     by_comma = comma & (~point | pl.col("decimal_comma"))
     digits = pl.when(by_comma).then(body.str.replace_all(r"[. ']", "").str.replace(",", ".", literal=True))
     size = digits.otherwise(body.str.replace_all(r"[, ']", "")).str.replace("[dD]", "e").cast(pl.Float64, strict=False)
-    is_missing = text.str.to_lowercase().is_in(missing)
+    is_missing = text.str.to_lowercase().is_in(_all_missing(missing_words))
     # A sign, brackets or a trailing minus, with currency and percent signs on either side of it.
     before = rf"^(?:[-+(]\s*)?(?:{sign}\s*)?(?:[-+(]\s*)?"
     after = rf"\s*(?:[-)]\s*)?(?:{sign}\s*)?\)?$"
@@ -110,7 +140,9 @@ def _clean(cells: pl.Series, missing_words: Sequence[str], decimal_comma: Array)
     return (
         pl.LazyFrame({"text": cells, "decimal_comma": decimal_comma})
         .with_columns(
-            text.str.normalize("NFKC")
+            # Normalising would make a digit of a raised one, which points to a footnote.
+            text.str.replace_all("[¹²³⁴-⁹]", "^")
+            .str.normalize("NFKC")
             .str.replace_all(_DASHES, "-")
             .str.replace_all("’", "'", literal=True)
             # Excel guards a cell against conversion as ="12" or '12.
@@ -143,7 +175,15 @@ def _clean(cells: pl.Series, missing_words: Sequence[str], decimal_comma: Array)
             .then(Cell.COMMA.value)
             .otherwise(Cell.WORD.value)
             .cast(pl.UInt8),
-            sign=text.str.extract(f"({sign})"),
+            mark=pl.coalesce(
+                text.str.extract(f"({sign})"),
+                pl.when(text.str.contains(r"^\(\d\d?\)$")).then(pl.lit(SMALL_BRACKETS)),
+                pl.when(bracketed).then(pl.lit(BRACKETS)),
+            ),
         )
         .collect()
     )
+
+
+def spell_numbers(values: Array) -> pl.Series:
+    return pl.Series(values, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")

@@ -1,0 +1,65 @@
+"""Dates as text."""
+
+import re
+
+import polars as pl
+
+from pca_core.errors import PcaError
+from pca_core.phrases import clip
+
+_FORMS = [
+    r"\d{4}[-/.]\d\d?([-/.]\d\d?)?([ T].*)?",
+    r"\d\d?[-/. ](\d\d?|[a-zé]{3,9}\.?)[-/. ]\d{2,4}( .*)?",
+    r"[a-z]{3,9}\.? \d\d?, \d{4}",
+    r"\d{4} ?-?[qmw]\d\d?",
+]
+DATE = f"(?i)^({'|'.join(_FORMS)})$"
+is_date = re.compile(DATE).match
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_THREE_PARTS = r"^([a-z]+|\d+)\.?[-/. ]([a-z]+|\d+)[.,]?[-/. ](\d+)(?:[ t](\d\d?):(\d\d)(?::(\d\d))?[\d.]*\s*([ap]m)?)?"
+# As POSIX reads a year of two digits.
+_FIRST_SHORT_YEAR = 69
+_JUDGED_CELLS, _DATED_SHARE = 200, 0.9
+
+
+def holds_dates(cells: pl.Series) -> bool:
+    cells = cells.drop_nulls().head(_JUDGED_CELLS)
+    return bool(cells.str.contains(DATE).sum() > _DATED_SHARE * len(cells))
+
+
+def date_order(name: str, cells: pl.Series) -> str | None:
+    """'ymd', 'dmy' or 'mdy'. None for what names no day, such as 2023-01 or 2023Q1."""
+    parts = _parts(cells.drop_nulls()).drop_nulls("1")
+    if not parts.height:
+        return None
+    if parts["1"].str.contains(r"^\d{4}$").all():
+        return "ymd"
+    first, second = (parts[place].cast(pl.Int64, strict=False) for place in "12")
+    if second.has_nulls() or (first > len(_MONTHS)).any():
+        return "dmy"
+    if first.has_nulls() or (second > len(_MONTHS)).any():
+        return "mdy"
+    # A monthly series is dated the first of each month.
+    if (first == 1).all() or (second == 1).all():
+        return "dmy" if (first == 1).all() else "mdy"
+    raise PcaError(
+        "ambiguous_table",
+        f"In column '{clip(name)}', '{clip(cells.drop_nulls()[0], 30)}' could have the day or the month first, and no "
+        "other cell settles it. Match its text with LIKE instead.",
+    )
+
+
+def as_datetimes(cells: pl.Series, order: str) -> pl.Series:
+    """Null for a cell that is no date."""
+    year, month, day = (pl.col(str(order.index(part) + 1)) for part in "ymd")
+    years, hours = year.cast(pl.Int64, strict=False), pl.col("4").cast(pl.Int64).fill_null(0)
+    century = pl.when(years >= 100).then(0).when(years >= _FIRST_SHORT_YEAR).then(1900).otherwise(2000)
+    months = month.str.slice(0, 3).replace(_MONTHS, [str(number) for number in range(1, len(_MONTHS) + 1)])
+    hours = pl.when(pl.col("7").is_null()).then(hours).otherwise(hours % 12 + 12 * (pl.col("7") == "pm"))
+    minutes, seconds = (pl.col(place).fill_null("0") for place in "56")
+    spelled = pl.format("{}-{}-{} {}:{}:{}", century + years, months, day, hours, minutes, seconds)
+    return _parts(cells).select(spelled.str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False)).to_series()
+
+
+def _parts(cells: pl.Series) -> pl.DataFrame:
+    return cells.alias("").str.to_lowercase().str.extract_groups(_THREE_PARTS).struct.unnest()

@@ -1,0 +1,64 @@
+"""Finding rows by name: as spelled, in another letter case, as results shorten them, or by wildcard."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from pca_core.arrays import Array
+from pca_core.errors import PcaError
+from pca_core.phrases import quoted
+from pca_core.runtime.supervision import claim
+from pca_server import limits
+from pca_server.tables.cells.names import name_key, nearest, wildcard_regex
+
+_KNOWN_NAMES = 5000
+_BYTES_A_HIT = 48
+
+
+def find_rows(batches: Iterable[pl.Series], wanted: Sequence[str], argument: str) -> Array:
+    """For each row of all the batches, the first of the `wanted` names that finds it, or −1.
+
+    Each name finds only its closest kind of match, so * is a wildcard unless a row is called just that.
+    """
+    limits.check_wildcards(wanted, argument)
+    spellings = pl.DataFrame(
+        {"name": list(wanted), "key": list(map(name_key, wanted))}, {"name": pl.String, "key": pl.String}
+    ).with_row_index("wanted")
+    patterns = [
+        (place, wildcard_regex(name.replace("…", "*")))
+        for place, name in enumerate(wanted)
+        if "*" in name or "…" in name
+    ]
+    hits, known, n_rows = list[pl.DataFrame](), list[str](), 0
+    for names in batches:
+        hits += _hits(names.to_frame("name").with_row_index("row", n_rows), spellings, patterns)
+        claim(_BYTES_A_HIT * sum(map(len, hits)), f"Looking up {argument}", "Use where")
+        known += names.head(_KNOWN_NAMES - len(known)).to_list()
+        n_rows += len(names)
+    best = pl.concat(hits).filter(pl.col("distance") == pl.col("distance").min().over("wanted"))
+    found = set(best["wanted"].unique())
+    if absent := [name for place, name in enumerate(wanted) if place not in found]:
+        raise PcaError(
+            "invalid_argument",
+            f"{argument} names {quoted(absent)}, and no row is called that.{nearest(absent[0], known)} Rows have "
+            f"names such as {quoted(known[:3])}.",
+        )
+    first = best.group_by("row").agg(pl.col("wanted").min())
+    ranks = np.full(n_rows, -1, np.int32)
+    ranks[first["row"].to_numpy()] = first["wanted"].to_numpy()
+    return ranks
+
+
+def _hits(rows: pl.DataFrame, spellings: pl.DataFrame, patterns: Sequence[tuple[int, str]]) -> list[pl.DataFrame]:
+    name = pl.col("name")
+    keyed = rows.select("row", key=name.str.to_lowercase())
+    found = [
+        rows.join(spellings, on="name").select("row", "wanted", distance=0),
+        keyed.join(spellings, on="key").select("row", "wanted", distance=1),
+    ]
+    for place, pattern in patterns:
+        distance = pl.when(name.str.contains(pattern)).then(2).otherwise(3)
+        matching = rows.filter(name.str.contains(f"(?i){pattern}"))
+        found.append(matching.select("row", wanted=pl.lit(place, pl.UInt32), distance=distance).head(matching.height))
+    return found

@@ -1,0 +1,191 @@
+"""`pivot`: from one row a value to one row a sample."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from pca_core.arrays import Array, Matrix
+from pca_core.errors import PcaError
+from pca_core.phrases import clip, listing
+from pca_core.runtime.supervision import claim
+from pca_server import limits
+from pca_server.tables.cells.names import NameIndex
+from pca_server.tables.chunk import Chunk
+from pca_server.tables.columns import column_cells, column_numbers, find_column, find_columns, spelled
+from pca_server.tables.plan import Page, Pivot
+from pca_server.tables.read.matrices import sheet_in_memory
+from pca_server.tables.remarks import Dropped, Pivoted
+from pca_server.tables.shape.remaking import remade
+from pca_server.tables.table import Table
+
+_MOST_CARRIED = 30
+# A table of this many cells, and this empty, is kept sparse.
+_SPARSE_FROM_CELLS, _SPARSE_BELOW = 2**22, 0.1
+# Grouping takes a hash table and a copy beside the groups themselves.
+_GROUPING_COPIES = 4
+_REMEDY = "Keep fewer rows with where, or pivot on fewer columns"
+
+
+class _Groups:
+    """A group-by over many frames. They are merged each time that they double, so the work stays linear."""
+
+    def __init__(self, keys: list[str], merge: list[pl.Expr]) -> None:
+        self._keys, self._merge = keys, merge
+        self._frames: list[pl.DataFrame] = []
+
+    def add(self, frame: pl.DataFrame) -> None:
+        self._frames.append(frame.group_by(self._keys, maintain_order=True).agg(self._merge))
+        claim(_GROUPING_COPIES * 16 * frame.width * sum(map(len, self._frames)), "The pivot", _REMEDY)
+        if sum(map(len, self._frames)) > 2 * len(self._frames[0]):
+            self.result()
+
+    def result(self) -> pl.DataFrame:
+        if len(self._frames) > 1:
+            self._frames = [pl.concat(self._frames).group_by(self._keys, maintain_order=True).agg(self._merge)]
+        return self._frames[0]
+
+
+def pivoted(table: Table, pivot: Pivot, expected: Sequence[str] = ()) -> Table:
+    """`expected` columns are there even if no row names them."""
+    keys, across = find_columns(table, pivot.rows, "pivot.rows"), find_column(table, pivot.columns, "pivot.columns")
+    values = None if pivot.values is None else find_column(table, pivot.values, "pivot.values")
+    _check_columns(table, pivot, keys, across, values)
+    cells, samples = _gather(table, keys, across, values)
+    if not cells.height:
+        raise PcaError("too_few_rows", "No row has all of pivot.rows and pivot.columns. Check their names.")
+    if pivot.aggregate is None:
+        _refuse_repeats(table, cells, [*keys, across])
+
+    levels = cells[str(across)].unique(maintain_order=True)
+    levels = levels if levels.dtype == pl.String else levels.sort()
+    header = spelled(table, across, levels).to_list()
+    index = NameIndex(header)
+    header += [name for name in expected if index.find(name) is None]
+    limits.check_columns(len(header))
+    places = cells.join(
+        samples.select(*map(str, keys)).with_row_index("row"), on=list(map(str, keys)), maintain_order="left"
+    )
+    places = places.join(levels.to_frame().with_row_index("column"), on=str(across), maintain_order="left")
+    matrix = _matrix(places, pivot, (samples.height, len(header)))
+
+    labels, asides = _about_samples(table, samples, keys)
+    sheet = replace(sheet_in_memory(matrix, Page("pivot"), header, labels), asides=asides)
+    long_rows = int(cells["rows"].sum())
+    remarks = (
+        Dropped("no key for the pivot", table.n_rows - long_rows),
+        Pivoted(pivot, long_rows, samples.height * len(header) - cells.height),
+    )
+    wide = remade(table, sheet, remarks)
+    # Stray words keep the row and the column that they have in the file.
+    strays = table.tally.strays.get(-1 if values is None else values, {})
+    wide.tally.earlier_strays += [(word, row, table.names[values or 0], n) for word, (row, n) in strays.items()]
+    return replace(wide, declared=replace(wide.declared, label_was_named=True))
+
+
+def _check_columns(table: Table, pivot: Pivot, keys: list[int], across: int, values: int | None) -> None:
+    if across in keys or values in (*keys, across):
+        raise PcaError("invalid_argument", "pivot names one column twice. rows, columns and values must all differ.")
+    if values is not None and table.is_text[values] and pivot.aggregate != "count":
+        raise PcaError(
+            "invalid_argument",
+            f"pivot.values names '{clip(table.names[values])}', which holds text. Name a column of numbers, give "
+            "its words in read.levels or read.missing_values, or use aggregate='count'.",
+        )
+
+
+def _gather(table: Table, keys: list[int], across: int, values: int | None) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """In one pass: each cell's sum and counts; and each sample's least and greatest value in the other columns."""
+
+    def frame_of(chunk: Chunk, columns: list[int]) -> pl.DataFrame:
+        return pl.DataFrame({str(column): column_cells(table, chunk, column) for column in columns})
+
+    names = list(map(str, keys))
+    others = _constant_within_samples(table, keys, {*keys, across, values}, frame_of)
+    cells = _Groups([*names, str(across)], [pl.col("sum", "known", "rows").sum()])
+    samples = _Groups(names, [pl.col("^least .*$").min(), pl.col("^most .*$").max()])
+    for chunk in table.chunks():
+        amounts = _amounts(table, chunk, values)
+        frame = frame_of(chunk, [*keys, across, *others]).with_columns(
+            sum=amounts, known=amounts.is_not_null().cast(pl.Int64), rows=pl.lit(1, pl.Int64)
+        )
+        frame = frame.drop_nulls([*names, str(across)])
+        cells.add(frame)
+        samples.add(
+            frame.select(*names, *(pl.col(str(c)).alias(f"{end} {c}") for c in others for end in ("least", "most")))
+        )
+    about = samples.result()
+    constant = [
+        c for c in others if (about[f"least {c}"] == about[f"most {c}"]).all() and about[f"least {c}"].n_unique() > 1
+    ]
+    return cells.result(), about.select(*names, *(pl.col(f"least {column}").alias(str(column)) for column in constant))
+
+
+def _amounts(table: Table, chunk: Chunk, values: int | None) -> pl.Series:
+    """Where there are no numbers to add, 1 for each cell that is there."""
+    if values is None:
+        return pl.Series(np.ones(len(chunk)))
+    if table.is_text[values]:
+        return chunk.beside[values].is_not_null().cast(pl.Float64).replace(0, None)
+    return pl.Series(column_numbers(table, chunk, values), dtype=pl.Float64, nan_to_null=True)
+
+
+def _constant_within_samples(
+    table: Table, keys: list[int], used: set[int | None], frame_of: Callable[[Chunk, list[int]], pl.DataFrame]
+) -> list[int]:
+    """Such as a store's region. Only those that pass in the sample are followed through all the rows."""
+    others = [column for column in range(min(len(table.names), 10 * _MOST_CARRIED)) if column not in used]
+    if not others:
+        return []
+    groups = frame_of(table.survey.sample, [*keys, *others]).group_by(list(map(str, keys)))
+    counts = groups.agg(pl.all().drop_nulls().n_unique())
+    return [column for column in others if (counts[str(column)] <= 1).all()][:_MOST_CARRIED]
+
+
+def _refuse_repeats(table: Table, cells: pl.DataFrame, columns: list[int]) -> None:
+    if (repeated := cells.filter(pl.col("rows") > 1)).height:
+        key = listing(
+            [f"{clip(table.names[c])} '{clip(spelled(table, c, repeated[str(c)][:1])[0], 40)}'" for c in columns]
+        )
+        raise PcaError(
+            "ambiguous_table",
+            f"{repeated['rows'][0]:,} rows have {key}. Give pivot.aggregate (sum, mean or count), add the column "
+            "that tells them apart to pivot.rows, or keep one with where.",
+        )
+
+
+def _matrix(cells: pl.DataFrame, pivot: Pivot, shape: tuple[int, int]) -> Matrix:
+    """A cell whose rows all lack their value is missing, even where an absent one is 0."""
+    sums, known = cells["sum"].to_numpy(), cells["known"].to_numpy()
+    values: Array = known.astype(np.float64)
+    if pivot.aggregate != "count":
+        values = np.where(known, sums / np.maximum(known, 1) if pivot.aggregate == "mean" else sums, np.nan)
+    places, size = (cells["row"].to_numpy(), cells["column"].to_numpy()), shape[0] * shape[1]
+    absent = 0.0 if pivot.aggregate in ("sum", "count") else np.nan
+    if absent == 0 and size >= _SPARSE_FROM_CELLS and len(values) < _SPARSE_BELOW * size:
+        from scipy import sparse
+
+        return sparse.csr_array((values, places), shape)
+    claim(16 * size, f"A pivot to {shape[0]:,} × {shape[1]:,}", _REMEDY)
+    matrix = np.full(shape, absent)
+    matrix[places] = values
+    return matrix
+
+
+def _about_samples(
+    table: Table, samples: pl.DataFrame, keys: list[int]
+) -> tuple[dict[str, pl.Series], dict[str, pl.Series]]:
+    """The text columns, with the rows' names first; and the numeric ones."""
+    parts = {table.names[column]: spelled(table, column, samples[str(column)]) for column in keys}
+    joined = pl.DataFrame(dict(zip(map(str, keys), parts.values(), strict=True))).select(
+        pl.concat_str(pl.all(), separator=" / ")
+    )
+    labels, asides = {" / ".join(parts): joined.to_series(), **parts}, {}
+    for column in map(int, samples.columns[len(keys) :]):
+        cells = samples[str(column)]
+        if cells.dtype == pl.String or column in table.declared.value_labels:
+            labels[table.names[column]] = spelled(table, column, cells)
+        else:
+            asides[table.names[column]] = cells.cast(pl.Float64)
+    return {name: cells.alias("") for name, cells in labels.items()}, asides

@@ -1,0 +1,82 @@
+"""What pca_fit and pca_inspect share: from the arguments to the rows and columns meant, and the doubts about them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from pca_core.arrays import pick
+from pca_core.errors import PcaError
+from pca_core.findings import Finding
+from pca_schemas.table import ShapedTableArguments
+from pca_server.tables.origin import Origin
+from pca_server.tables.selection import Selection, select_columns
+from pca_server.tables.shape.coding import find_codings
+from pca_server.tables.survey.roles import Roles, assign_roles
+from pca_server.tables.survey.suspects.blocks import outside_the_block, unlike_rows
+from pca_server.tables.survey.suspects.cells import suspect_cells
+from pca_server.tables.survey.suspects.codes import missing_value_codes
+from pca_server.tables.survey.suspects.columns import fitted_totals, suspect_columns
+from pca_server.tables.survey.suspects.findings import CertainCode
+from pca_server.tables.survey.suspects.rows import rows_left_out
+from pca_server.tables.survey.suspects.shape import wrong_shape
+from pca_server.tables.table import Table
+from pca_server.wording.warnings import word_table_finding
+from pca_server.wording.worded import Asked
+from pca_server.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Choice:
+    arguments: ShapedTableArguments
+    origin: Origin
+    table: Table
+    roles: Roles
+    selection: Selection
+
+    @classmethod
+    def of(cls, arguments: ShapedTableArguments, workspace: Workspace, weight_name: str | None = None) -> "Choice":
+        origin = workspace.loader.locate(arguments)
+        table = workspace.loader.load(origin)
+        roles = assign_roles(table)
+        selection = select_columns(
+            table, roles, arguments.columns, arguments.exclude, arguments.label_column, weight_name
+        )
+        outside = selection.columns[~table.in_matrix[selection.columns]].tolist()
+        if selection.weight is not None and not table.in_matrix[selection.weight]:
+            outside.append(selection.weight)
+        if outside:
+            codings = find_codings(table, outside, origin.read.missing_values or ())
+            origin = replace(origin, shaping=replace(origin.shaping, codings=tuple(codings)))
+            table = workspace.loader.load(origin)
+            roles = assign_roles(table)
+        return cls(arguments, origin, table, roles, selection)
+
+    @property
+    def asked(self) -> Asked:
+        given = self.arguments.model_dump(mode="json", exclude_defaults=True, exclude={"data", "text"})
+        return Asked(given, pick(self.table.names, self.selection.columns))
+
+    def findings(self) -> list[Finding]:
+        """What the caller has settled is not doubted again."""
+        arguments, table, roles, columns = self.arguments, self.table, self.roles, self.selection.columns
+        findings = rows_left_out(table)
+        if arguments.input_kind == "covariance" or not len(columns):
+            return findings
+        shape = wrong_shape(table, roles, columns, self.origin.shaping, arguments.columns is not None)
+        findings += [shape] if shape else []
+        findings += suspect_cells(table, columns)
+        if self.origin.read.missing_values is None:
+            findings += missing_value_codes(table, columns)
+        if arguments.columns is None:
+            findings += suspect_columns(table, roles, columns)
+            findings += [] if arguments.transpose or arguments.pivot else outside_the_block(table, columns)
+        if arguments.transpose and arguments.rows is None:
+            findings += unlike_rows(table, self.selection.label)
+        if not self.origin.read.keep_totals:
+            findings += fitted_totals(table, roles)
+        return findings
+
+
+def refuse_unsettled(findings: Iterable[Finding], asked: Asked) -> None:
+    for finding in findings:
+        if isinstance(finding, CertainCode):
+            raise PcaError("ambiguous_table", word_table_finding(finding, asked).message)
