@@ -1,5 +1,6 @@
 """JSON Schemas that every host accepts: no references, and in arguments no unions either."""
 
+from collections.abc import Collection
 from typing import Any
 
 from pydantic import BaseModel
@@ -10,10 +11,20 @@ _DROPPED = ("title", "default", "exclusiveMaximum", "exclusiveMinimum", "lt", "$
 _BOUNDS = {"ge": "minimum", "le": "maximum"}
 
 
-def input_schema(model: type[BaseModel]) -> dict[str, Any]:
+def input_schema(model: type[BaseModel], explained_elsewhere: Collection[str] = ()) -> dict[str, Any]:
     """Null is still accepted as another way to leave an argument out, but is declared only in lists."""
     schema = model.model_json_schema()
-    return _simplify(schema, schema.get("$defs", {}), keeps_null=False)
+    schema = _simplify(schema, schema.get("$defs", {}), keeps_null=False)
+    for name in schema["properties"].keys() & explained_elsewhere:
+        schema["properties"][name] = _without_descriptions(schema["properties"][name])
+    return schema
+
+
+def _without_descriptions(node: dict[str, Any]) -> dict[str, Any]:
+    bare = {key: value for key, value in node.items() if key != "description"}
+    if "properties" in bare:
+        bare["properties"] = {name: _without_descriptions(child) for name, child in bare["properties"].items()}
+    return bare
 
 
 def output_schema(model: type[BaseModel]) -> dict[str, Any]:

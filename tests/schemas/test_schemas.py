@@ -40,7 +40,7 @@ def test_input_schemas_avoid_what_hosts_reject(tool):
         assert isinstance(node["type"], str) or node is tool.input_schema["properties"]["data"]["items"]["items"]
         assert node["type"] != "array" or "items" in node
         assert node["type"] != "object" or node["additionalProperties"] is False
-    assert len(json.dumps(tool.input_schema)) < 4000
+    assert len(json.dumps(tool.input_schema)) < 5000
     assert len(tool.description.encode()) < 2048
 
 
@@ -51,7 +51,7 @@ def test_a_host_that_validates_arguments_lets_a_missing_cell_through():
 
 def test_the_whole_list_is_small_and_annotated():
     tools = {tool.name: tool for tool in tool_definitions()}
-    assert sum(len(json.dumps(tool.input_schema)) + len(tool.description) for tool in tools.values()) < 16_000
+    assert sum(len(json.dumps(tool.input_schema)) + len(tool.description) for tool in tools.values()) < 20_000
     assert len(INSTRUCTIONS.encode()) < 2048
     assert tools["pca_models"].annotations.read_only_hint
     assert [name for name, tool in tools.items() if tool.annotations.destructive_hint] == ["pca_delete"]

@@ -18,6 +18,7 @@ MOST_PARTS = 10_000
 _WILDCARD = re.compile(r"[*?\[]")
 _NOT_A_PART = re.compile(r"^([._]|~\$|readme|licen[cs]e|thumbs\.db|desktop\.ini)|\.(md|crc|log)$", re.IGNORECASE)
 _CELL_BUNDLE = [re.compile(rf"({name})(\.gz)?$") for name in (r"\.mtx", r"(features|genes)\.tsv", r"barcodes\.tsv")]
+SAS_CATALOG = ".sas7bcat"
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -42,6 +43,8 @@ def source_parts(folders: Folders, given: str) -> list[Path]:
         )
     if bundle := cell_bundle(found):
         found = bundle
+    elif len(found) == 1:
+        found += _sas_catalog(folders, found[0])
     elif not pattern and len(kinds := sorted({part.suffix.lower() for part in found})) > 1:
         raise PcaError(
             "ambiguous_table",
@@ -61,6 +64,14 @@ def cell_bundle(parts: Sequence[Path]) -> list[Path] | None:
     """The matrix, features and barcodes of one 10x run, which are one table. Other files beside them are no part."""
     found = [[part for part in parts if member.search(part.name)] for member in _CELL_BUNDLE]
     return [own[0] for own in found] if all(len(own) == 1 for own in found) else None
+
+
+def _sas_catalog(folders: Folders, data: Path) -> list[Path]:
+    """SAS keeps a table's value labels in another file: of the same name, or named formats."""
+    if data.suffix.lower() != ".sas7bdat":
+        return []
+    beside = (Path(os.path.realpath(data.with_name(f"{stem}{SAS_CATALOG}"))) for stem in (data.stem, "formats"))
+    return [path for path in beside if folders.holding(path) and path.suffix == SAS_CATALOG and path.is_file()][:1]
 
 
 def partition_keys(part: Path, source: Path) -> tuple[tuple[str, str | None], ...]:

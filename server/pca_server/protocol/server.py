@@ -51,7 +51,7 @@ def tool_definitions() -> list[types.Tool]:
             name=tool.name,
             title=tool.title,
             description=tool.description,
-            input_schema=input_schema(tool.arguments),
+            input_schema=input_schema(tool.arguments, tool.as_in_fit),
             output_schema=output_schema(tool.result) if tool.result else None,
             annotations=types.ToolAnnotations(
                 read_only_hint=tool.read_only, destructive_hint=tool.destructive, open_world_hint=False

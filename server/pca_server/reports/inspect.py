@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from pca_core.arrays import Array, pick
 from pca_core.lazy import lazy
@@ -16,7 +15,7 @@ from pca_server.reports.common import WARNING_PARTS, shown, warning_reports
 from pca_server.reports.reading import INPUT_PARTS, input_report
 from pca_server.reports.trimming import Part, trimmed
 from pca_server.tables.cells.addresses import masked
-from pca_server.tables.columns import column_cells, row_names, spelled
+from pca_server.tables.columns import column_numbers, column_text, row_names
 from pca_server.tables.origin import Origin
 from pca_server.tables.selection import Selection
 from pca_server.tables.survey.profile import Profile, profile_table
@@ -152,13 +151,11 @@ class Inspection:
         ]
         cells = []
         for column in columns:
-            own = column_cells(table, rows, column)
-            if own.dtype == pl.String or self._roles[column] == "category":
-                cells.append([cell and self._cell(column, cell) for cell in spelled(table, column, own)])
+            if table.is_text[column] or self._roles[column] in ("category", "identifier"):
+                cells.append([cell and self._cell(column, cell) for cell in column_text(table, rows, column)])
             else:
-                cells.append(
-                    [float(f"{cell:.12g}") if cell is not None and np.isfinite(cell) else None for cell in own]
-                )
+                values = column_numbers(table, rows, column)
+                cells.append([float(str(value)) if np.isfinite(value) else None for value in values])
         return schema.FirstRows(
             columns=shown(table.names[column] for column in columns),
             names=shown(row_names(table, rows, self.selection.label)),

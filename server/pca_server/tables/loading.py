@@ -16,7 +16,7 @@ from pca_schemas.table import Reading, ShapedTableArguments, TableArguments
 from pca_server import limits
 from pca_server.files.fingerprints import Fingerprint
 from pca_server.files.folders import Folders
-from pca_server.files.sources import cell_bundle, partition_keys, source_parts
+from pca_server.files.sources import SAS_CATALOG, cell_bundle, partition_keys, source_parts
 from pca_server.files.versions import Version, changed_meanwhile, identify
 from pca_server.supervision import current_call
 from pca_server.tables.cache import TableCache
@@ -24,7 +24,7 @@ from pca_server.tables.detect.signatures import PARQUET
 from pca_server.tables.origin import Origin
 from pca_server.tables.plan import Page, Pivot, ReadingPlan, Shaping
 from pca_server.tables.read.matrices import sheet_in_memory
-from pca_server.tables.read.opening import open_bundle, open_file, open_pasted
+from pca_server.tables.read.opening import open_bundle, open_file, open_pasted, open_with_catalog
 from pca_server.tables.read.reading import Source, read_table
 from pca_server.tables.shape.coding import with_numbers
 from pca_server.tables.shape.condition import Condition
@@ -207,6 +207,9 @@ def _sources(origin: Origin) -> list[Source]:
     by_path = {version.path: version for version in origin.versions}
     if bundle := cell_bundle(list(by_path)):
         return [Source(bundle[0].name, partial(open_bundle, [by_path[path] for path in bundle]))]
+    if len(by_path) == 2 and origin.versions[1].path.suffix == SAS_CATALOG:
+        data, catalog = origin.versions
+        return [Source(data.path.name, partial(open_with_catalog, data, catalog))]
     return [
         Source(path.name, partial(open_file, version), partition_keys(path, Path(origin.path)))
         for path, version in by_path.items()

@@ -28,6 +28,7 @@ from pca_server.store.store import new_model_id
 from pca_server.supervision import current_call
 from pca_server.tables.origin import Origin
 from pca_server.tables.selection import Selection
+from pca_server.tables.survey.suspects.findings import SingleColumn
 from pca_server.tables.survey.suspects.shape import mostly_categories
 from pca_server.tables.table import Table
 from pca_server.tools.choice import Choice, refuse_unsettled
@@ -90,7 +91,11 @@ def _nothing_to_fit(choice: Choice) -> PcaError:
 
 def _with_likely_cause(error: PcaError, findings: Sequence[Finding], asked: Asked) -> PcaError:
     """One triangle of a correlation matrix has too many gaps to be fitted as rows."""
-    shapes = [word_table_finding(finding, asked) for finding in findings if finding.code == "wrong_shape"]
+    shapes = [
+        word_table_finding(finding, asked)
+        for finding in findings
+        if finding.code == "wrong_shape" and not isinstance(finding, SingleColumn)
+    ]
     if not shapes or error.code not in ("too_few_rows", "missing_values"):
         return error
     return PcaError(error.code, f"{shapes[0].message} As it stands: {error.message}")

@@ -1,6 +1,7 @@
 """pca_inspect: the table as a fit would take it. Nothing is stored."""
 
 from pca_schemas.inspect import InspectArguments, InspectResult
+from pca_schemas.table import ShapedTableArguments
 from pca_server.reports.inspect import Inspection
 from pca_server.supervision import current_call
 from pca_server.tables.survey.suspects.shape import mostly_categories
@@ -36,4 +37,5 @@ TOOL = Tool(
     InspectResult,
     run,
     read_only=True,
+    as_in_fit=tuple(name for name in ShapedTableArguments.model_fields if name != "path"),
 )

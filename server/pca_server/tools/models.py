@@ -14,7 +14,7 @@ _LONGEST_PAGE, _UNREADABLE = 200, 10
 
 
 def stored_model(heading: Heading) -> StoredModel:
-    shown = heading.model_dump(exclude={"format", "folders"})
+    shown = heading.model_dump(include=set(StoredModel.model_fields))
     return StoredModel(**{**shown, "source": clip(heading.source, 300)})
 
 

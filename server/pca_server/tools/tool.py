@@ -29,3 +29,6 @@ class Tool(Generic[Given]):
     run: Callable[[Given, Workspace], Result | Picture]
     read_only: bool = False
     destructive: bool = False
+    # Some hosts send every schema with every request, so arguments that mean what they do in pca_fit are not
+    # explained again. The description must say so.
+    as_in_fit: tuple[str, ...] = ()

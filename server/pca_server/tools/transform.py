@@ -16,7 +16,7 @@ from pca_core.names import NumberedNames
 from pca_core.new_rows import project_new, require_centre
 from pca_core.projection import Projection
 from pca_core.steps.census import gaps_in_rows, refuse_infinite
-from pca_schemas.table import Reading
+from pca_schemas.table import Reading, TableArguments
 from pca_schemas.transform import TransformArguments, TransformResult
 from pca_server.analysis import Analysis
 from pca_server.outputs import find_destination
@@ -244,10 +244,12 @@ TOOL = Tool(
     "pca_transform",
     "Apply a PCA",
     "Apply a model to rows: get or save scores (reduce dimensions), or check new rows for anomalies. With no table it "
-    "uses the fitted rows; new rows come as path, text or data, with columns matched by name. Returns each row's "
+    "uses the fitted rows; new rows come as in pca_fit (path, text or data; read, where, pivot, transpose), "
+    "with columns matched by name. Returns each row's "
     "scores, T2 and Q with their 95% limits, and the outliers, worst first, with the columns responsible. Chance alone "
     "flags up to 10% of normal rows. For a large table, use output_path.",
     TransformArguments,
     TransformResult,
     run,
+    as_in_fit=tuple(TableArguments.model_fields),
 )

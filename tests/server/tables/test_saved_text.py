@@ -207,8 +207,9 @@ def test_numbers_with_units_are_not_dropped_in_silence(tools):
 
 def test_a_second_table_is_not_joined_in_silence(tools):
     assert "second table" in tools.refusal("ambiguous_table", "fit", text=text(after=["", *lines(names=list("wxyz"))]))
-    fit = tools.fit(text=text(after=["", "Annual means", *lines()]))
-    assert "'Annual means'" in warning(fit, "suspect_values")["message"]
+    assert "second table" in tools.refusal("ambiguous_table", "fit", text=text(after=["", "Annual means", *lines()]))
+    fit = tools.fit(text=text(after=["", "Annual means", *lines()[:4]]))
+    assert (fit["row_names"], "'Annual means'" in warning(fit, "suspect_values")["message"]) == (LABELS, True)
 
 
 def test_quotes_in_labels(tools):

@@ -12,20 +12,9 @@ _YES = frozenset(
 _NO = frozenset("no n false non faux nein nee nei não nie falsch falso absent unchecked negative neg off none".split())  # noqa: SIM905
 _NEGATION = re.compile(r"^(not?|non|un|dis|without)[\W_]*")
 _NUMBERED = re.compile(r"^\(?(\d\d?)\b|\((\d\d?)\)$")
-_SIDES = (("disagree", "agree"), ("dissatisfied", "satisfied"), ("unlikely", "likely"), ("unimportant", "important"))
 _STRENGTHS = ("strongly ", "extremely ", "completely ", "very ", "", "moderately ", "somewhat ", "slightly ")
-_MIDDLES = ("neutral", "undecided", "neither")
+_MIDDLE = re.compile(r"neutral|undecided|neither")
 _SCALES = [
-    *(
-        [
-            *(strength + low for strength in _STRENGTHS),
-            *_MIDDLES,
-            f"neither {high} nor {low}",
-            f"neither {low} nor {high}",
-            *(strength + high for strength in reversed(_STRENGTHS)),
-        ]
-        for low, high in _SIDES
-    ),
     ["never", "almost never", "rarely", "seldom", "sometimes", "often", "very often", "almost always", "always"],
     ["very poor", "poor", "fair", "average", "good", "very good", "excellent"],
     ["none", "very low", "low", "medium", "moderate", "high", "very high"],
@@ -55,9 +44,21 @@ def rating_scale(words: Collection[str]) -> list[str]:
     """The words that are steps of one scale, lowest first. Empty unless nearly all of them are."""
     by_key = {name_key(word): word for word in words}
     numbered = {word: int(found[1] or found[2]) for key, word in by_key.items() if (found := _NUMBERED.search(key))}
-    scales = [[by_key[step] for step in scale if step in by_key] for scale in _SCALES]
+    scales = [[by_key[step] for step in scale if step in by_key] for scale in [*_SCALES, *_two_sided(by_key)]]
     if len(set(numbered.values())) == len(numbered):
         scales.append(sorted(numbered, key=numbered.__getitem__))
     best = max(scales, key=len)
     # One more may be "Don't know".
     return best if len(best) >= max(_FEWEST_STEPS, len(by_key) - 1) else []
+
+
+def _two_sided(keys: Collection[str]) -> list[list[str]]:
+    """From "strongly disagree" to "strongly agree", for each such pair of opposites among the words."""
+    ends = {key.rpartition(" ")[2] for key in keys}
+    middle = [key for key in keys if _MIDDLE.match(key)]
+    return [
+        [*(how + negation + high for how in _STRENGTHS), *middle, *(how + high for how in reversed(_STRENGTHS))]
+        for high in sorted(ends)
+        for negation in ("dis", "un", "in")
+        if negation + high in ends
+    ]

@@ -42,6 +42,7 @@ _FEATURE_DETAIL = re.compile(
     r"length|width|gc|entrez( ?gene)?( ?id)?|tax ?id|m z|mz|rt|retention time|mass)$"
 )
 _AXIS = re.compile(r"^(wave ?(length|number)s?|nm|cm 1|ppm|m z|mz|raman shift|frequency|energy|2 ?theta|lambda)\b")
+_CLOCK = re.compile(r"^(elapsed )?(time|times|t|step|timestep|frame|cycle|scan|hours?|seconds?|dept|depth|freq)\b")
 _YEAR, _MONTH = (
     ("year", "yr", "yy", "yyyy", "jahr", "année", "annee", "año"),
     ("month", "mo", "mon", "mm", "monat", "mois"),
@@ -91,7 +92,7 @@ def may_name_a_key(name: str) -> bool:
 
 def names_a_period(name: str) -> bool:
     words = _words(name)
-    return 0 < len(words) <= 2 and (
+    return 0 < len(words) <= (3 if words[-1:] == ["yr"] else 2) and (
         words[-1] in _PERIOD_WORDS - {"time", "day", "week", "month"} or (len(words) == 1 and words[0] in _PERIOD_WORDS)
     )
 
@@ -144,6 +145,21 @@ def names_a_feature_detail(name: str) -> bool:
 
 def names_an_axis(name: str) -> bool:
     return bool(_AXIS.match(_spaced(name)))
+
+
+def names_a_clock(name: str) -> bool:
+    """What a logger or a simulation counts along."""
+    return bool(_CLOCK.match(_spaced(name))) or names_an_axis(name)
+
+
+def names_a_code(name: str) -> bool:
+    """site_no and parameter_cd, but not NO or Cd."""
+    words = [word for word in _WORD_BREAK.split(name) if word]
+    return len(words) > 1 and words[-1] in ("no", "nr", "cd")
+
+
+def names_a_calendar_part(name: str) -> bool:
+    return _words(name)[:1] in (["month"], ["weekday"]) and len(_words(name)) <= 2
 
 
 def names_a_month(name: str) -> bool:

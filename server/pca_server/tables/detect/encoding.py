@@ -3,23 +3,23 @@
 import codecs
 import re
 
-# Left to choose among all encodings, the detector mistakes short Western text for others.
-_OTHER_ENCODINGS = ["utf_16", "cp1252"]
-# Each byte that is not ASCII, with the letters around it. A table's digits would only drown the evidence.
-_ODD_WORD = re.compile(rb"[A-Za-z]{0,30}[\x80-\xff][A-Za-z\x80-\xff]*")
-_JUDGED_BYTES = 2**16
+# The detector judges prose, and a table's digits drown the evidence. So it gets only the words with letters beyond
+# ASCII, spread out as in a sentence. On whole tables it refused a tenth of Western ones and passed a tenth of Chinese.
+_ODD_WORD = re.compile(rb"[A-Za-z]{0,30}(?:[\xc0-\xff]|[\xa1-\xbf][^\0-\x3f]?[\x80-\xff])[A-Za-z\x80-\xff]*")
+_MOST_WORDS, _FILLER = 500, b" and the "
 
 
 def find_encoding(block: bytes) -> str:
     """Raises UnicodeError for any but UTF-8, UTF-16 and Windows-1252. The block may end inside a character."""
     try:
         codecs.getincrementaldecoder("utf-8")().decode(block)
-    except UnicodeError:
+    except UnicodeDecodeError as error:
         from charset_normalizer import from_bytes
 
-        start = next(_ODD_WORD.finditer(block)).start()
-        sample = block[start : start + _JUDGED_BYTES]
-        if match := from_bytes(sample, cp_isolation=_OTHER_ENCODINGS, preemptive_behaviour=False).best():
-            return match.encoding
-        raise
+        if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return "utf-16"
+        words = dict.fromkeys(_ODD_WORD.findall(block, max(error.start - 30, 0), error.start + 2**16))
+        if not from_bytes(_FILLER.join(list(words)[:_MOST_WORDS]), cp_isolation=["cp1252"], preemptive_behaviour=False):
+            raise
+        return "cp1252"
     return "utf-8"

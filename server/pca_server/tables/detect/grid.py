@@ -17,6 +17,7 @@ Row = Sequence[str]
 
 # The layout of a wide table shows in its first columns.
 JUDGED_COLUMNS = 300
+_COMMENT_MARKS = ("@", "*", "**", "%", "!", "//")
 looks_numeric = re.compile(LOOKS_NUMERIC).match
 
 
@@ -42,7 +43,7 @@ class Grid:
         self.words: Array = self.kinds == Cell.WORD
         self.filled: Array = self.kinds > Cell.EMPTY
         self.lengths = np.array([len(row) for row in rows])
-        self.comments = np.array([bool(row) and row[0].startswith("#") for row in rows])
+        self.comments = np.array([bool(row) and (row[0].startswith("#") or row[0] in _COMMENT_MARKS) for row in rows])
 
     @lazy
     def numeric(self) -> Array:

@@ -27,7 +27,8 @@ _MOST_COLUMNS = 0.7
 _UNIT = re.compile(r"^\s*[(\[].*[)\]]\s*$")
 
 
-def find_outline(rows: Sequence[Row], request: Request) -> Outline:
+def find_outline(rows: Sequence[Row], request: Request, preamble_rows: int = 0) -> Outline:
+    """The first `preamble_rows` are known to lie above the table."""
     rows, given = rows[: request.read.last_row], request.read.header_row
     if not any(map(filled_length, rows)):
         raise PcaError("unreadable_table", "The table is empty. Check the export that made it.")
@@ -35,11 +36,12 @@ def find_outline(rows: Sequence[Row], request: Request) -> Outline:
         raise PcaError(
             "invalid_argument", f"read.header_row is {given:,}, but the header must be in the first {len(rows):,} rows."
         )
-    if given and given > 1:
+    if above := given - 1 if given else preamble_rows:
         # What lies above may be another table, of another width.
-        above, from_there = given - 1, request.read.model_copy(update={"header_row": 1})
+        from_there = request.read.model_copy(update={"header_row": given and 1, "last_row": None})
         below = find_outline(rows[above:], replace(request, read=from_there))
-        return replace(below, top_row=above, header_rows=(above,), first_data_row=above + below.first_data_row)
+        header_rows = tuple(above + row for row in below.header_rows)
+        return Outline(above + below.top_row, header_rows, above + below.first_data_row, below.width, below.numeric)
 
     width = usual_width(rows)
     # A long preamble must not use up the rows that are judged.
@@ -86,8 +88,14 @@ def _search(grid: Grid) -> tuple[list[int], int]:
     solid = (
         ~(grid.comments & (grid.lengths != grid.width)) & (numbers > np.maximum(words, typical / 2)) & is_long_enough
     )
+    # A line of settings has a keyword where the table has numbers, and a length of its own.
+    solid &= ~(grid.words[:, 0] & grid.numeric[0] & (grid.lengths != grid.width))
     start = _past_details(grid, int((solid if solid.any() else numbers > 0).argmax()), naming & (numbers == 0), solid)
 
+    # In a long preamble a line may have as many words as there are columns by chance. Other such lines then follow it.
+    is_prose = grid.filled.any(axis=1) & (grid.comments | (grid.lengths != grid.width))
+    if len(prose := np.flatnonzero(is_prose[:start])) > _MOST_GROUP_ROWS:
+        naming[: prose[-_MOST_GROUP_ROWS]] &= ~_may_be_chance(grid)[: prose[-_MOST_GROUP_ROWS]]
     # The names may be further up, beyond blank rows and rows that are mostly empty.
     headers: list[int] = np.flatnonzero(naming[:start])[-1:].tolist()
     while headers and headers[0] > 0 and _belongs_to_header(grid, headers[0] - 1, len(headers)):
@@ -103,6 +111,12 @@ def _search(grid: Grid) -> tuple[list[int], int]:
     while start and is_sparse_data[start - 1]:
         start -= 1
     return [], start
+
+
+def _may_be_chance(grid: Grid) -> Array:
+    """All but a row that is nothing but one word for each column."""
+    is_marked = [bool(row) and not row[0][:1].isalnum() and len(row[0]) > 0 for row in grid.rows]
+    return np.asarray(is_marked | (grid.lengths != grid.width) | grid.numbers.any(axis=1))
 
 
 def _rows_of_names(grid: Grid, numbers: Array, words: Array, typical: float) -> Array:
@@ -168,7 +182,10 @@ def _belongs_to_header(grid: Grid, row: int, rows_below: int) -> bool:
     """A title fills one cell, usually the first. A row of group names stands over the columns."""
     filled = grid.filled[row]
     is_a_sentence = filled_length(grid.rows[row]) > max(grid.width + 1, grid.lengths[row + 1])
-    if grid.lengths[row] < grid.width - 1 or is_a_sentence or grid.comments[row]:
+    if grid.comments[row]:
+        # Names over their units, both as comments.
+        return bool(rows_below == 1 and grid.comments[row + 1] and grid.lengths[row] == grid.lengths[row + 1] > 3)
+    if grid.lengths[row] < grid.width - 1 or is_a_sentence:
         return False
     if rows_below >= _MOST_GROUP_ROWS:
         return bool(filled[grid.numeric].all() and grid.numeric.sum() > 2)
@@ -190,6 +207,7 @@ def _naming_rows(grid: Grid, headers: list[int]) -> tuple[int, ...]:
     together = len(set(numeric_names(joined_names(list(levels.values()), grid.numeric))))
     for row, cells in levels.items():
         names = numeric_names(cells)
-        if all(names) and len(set(names)) >= together and not any(map(_UNIT.match, names[:5])):
+        is_complete = all(names) and len(set(names)) >= together
+        if is_complete and not any(map(_UNIT.match, names[:5])):
             return (row,)
     return tuple(levels)

@@ -1,13 +1,18 @@
 """An outline, applied to the first rows of a page: the columns' names, and what else stands above the data."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from pca_core.arrays import Array
+from pca_server.tables.cells.dates import is_date
 from pca_server.tables.detect.grid import JUDGED_COLUMNS, Row, filled_length
 from pca_server.tables.plan import Outline
+
+_TIME = re.compile(r"\d\d?:\d\d").match
+_MARK = re.compile(r"[#%@!*/]+|~[A-Za-z]*").fullmatch
 
 
 @dataclass(frozen=True)
@@ -27,8 +32,11 @@ class Layout:
         if not outline.header_rows:
             return cls(outline, None, max(width, filled_length(body[0]) if body else 0), numeric)
         names = joined_names([header_cells(rows[row], width) for row in outline.header_rows], numeric)
-        has_row_names = len(names) == width - 1 and any(len(row) == width and row[-1].strip() for row in body)
-        names = ["", *names] if has_row_names else names
+        full = [row for row in body if len(row) == width]
+        is_short = len(names) == width - 1 and any(row[-1].strip() for row in full)
+        if (unnamed := _unnamed_column(full, numeric) if is_short else None) is not None:
+            names.insert(unnamed, "")
+        has_row_names = unnamed == 0
         # A column of labels may be named on another row of the header.
         for row in range(outline.top_row, outline.first_data_row):
             if row not in outline.header_rows and len(other := header_cells(rows[row], width)) == len(names):
@@ -57,12 +65,24 @@ class Layout:
         return notes
 
 
+def _unnamed_column(rows: Sequence[Row], numeric: Array) -> int:
+    """Under a header that is one name short: the time after a date, else the rows' names, else the last."""
+    first = rows[0]
+    for column in range(1, len(first)):
+        if _TIME(first[column]) and is_date(first[column - 1]):
+            return column
+    labels = [row[0] for row in rows]
+    return 0 if not numeric[0] or len(set(labels)) == len(labels) else len(first) - 1
+
+
 def header_cells(row: Row, width: int) -> list[str]:
-    """Without the mark of a comment."""
+    """Without the mark of a comment or a section."""
     cells = [cell.strip() for cell in row]
+    if len(cells) == width + 1 and cells[-1] and _MARK(cells[0]):
+        return cells[1:]
     if cells and cells[0].startswith("#") and len(cells[0]) > 1:
         return [cells[0][1:].strip(), *cells[1:]]
-    return cells[1:] if cells[:1] == ["#"] and len(cells) == width + 1 else cells
+    return cells
 
 
 def joined_names(levels: list[list[str]], numeric: Array) -> list[str]:

@@ -12,8 +12,8 @@ from pca_server.tables.detect.layout import Layout
 from pca_server.tables.sheet import Request
 from pca_server.tables.skipped import SecondTable
 
-# After a blank row: room for titles, the header, its units and a row of data.
-JUDGED_ROWS = 8
+# After a blank row: room for a block of titles and settings, the header, its units and a row of data.
+JUDGED_ROWS = 24
 # A page with more blank rows than this uses them for spacing, and only the first are looked behind.
 MOST_GAPS = 20
 
@@ -30,8 +30,10 @@ def header_after_gap(rows: Sequence[Row], layout: Layout, header: Row | None, re
         spanned = numeric[numeric < filled_length(row)]
         names = {row[column] for column in spanned if grid.words[number, column]}
         if len(names) >= 2 and len(names) > len(spanned) / 2:
-            has_data = (grid.numbers[number + 1 :].sum(axis=1) >= 2).any()
-            return number if has_data and not grid.numbers[number].any() else None
+            # Its units may come first.
+            has_data = (grid.numbers[number + 1 : number + 3].sum(axis=1) >= 2).any()
+            if has_data and not grid.numbers[number].any():
+                return number
         if grid.numbers[number].sum() > 1:
             return None
         has_title |= bool(grid.filled[number].any())

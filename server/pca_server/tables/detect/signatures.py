@@ -38,6 +38,7 @@ _NOT_READ = {
     rb"RD[XAB][23]\n": ("an R workspace (.RData)", "In R, load() it and call write.csv(x, 'table.csv')"),
     rb"X\n\0\0\0[\x02\x03]|A\n[23]\n\d{5,6}\n": ("an R object (.rds)", "In R: write.csv(readRDS(file), 'table.csv')"),
     rb"\x80[\x02-\x05]": ("a Python pickle, which could run code", "In pandas: frame.to_parquet('table.parquet')"),
+    rb"\0{12}\xc2\xea\x81\x63": ("a SAS catalog of value labels", "Give the .sas7bdat file beside it"),
     rb"MATLAB \d": ("a MATLAB file", "In MATLAB, use writematrix or writetable"),
     rb"SQLite format 3\0": ("an SQLite database", "With sqlite3 -header -csv, export the table"),
     rb".{8}DUCK": ("a DuckDB database", "In DuckDB: COPY name TO 'table.parquet'"),

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -31,6 +32,8 @@ _HEAD_BYTES, _HEAD_CELLS = 2**18, 40_000
 _FEW_ROWS, _FEWEST_ROWS, _LONGEST_HEAD_BYTES = 8, 3, 2**23
 # Larger pieces fall out of the cache, and each copy of one costs fresh pages from the system.
 _PIECE_BYTES = 2**23
+_LONGEST_PREAMBLE = 20_000
+_MARKED_LINES = re.compile(rb"(?:[#@*%!^][^\n]*\n)++")
 
 
 @dataclass(frozen=True)
@@ -58,16 +61,34 @@ class Text:
 def open_delimited(open_stream: OpenStream, request: Request, size: int | None) -> Sheet:
     text = Text(open_stream, request, size, page := request.page("text"))
     above = page.outline.first_data_row if page.outline else request.read.header_row or 0
-    head = text.head(above)
-    dialect = dialect_named(page.dialect) if page.dialect else find_dialect(head, request.read)
+    head, preamble = text.head(above), 0
+    if not (page.outline or above) and (preamble := _long_preamble(text, head)):
+        head, above = text.head(preamble), preamble
+    below = head.split(b"\n", max(above - 1, 0))[-1]
+    dialect = dialect_named(page.dialect) if page.dialect else find_dialect(below, request.read)
     page.dialect = dialect.name
     records, ends = first_records(head, dialect, above)
-    page.outline = page.outline or find_outline(records, request)
+    page.outline = page.outline or find_outline(records, request, preamble)
     layout = Layout.of(records, page.outline)
     declared = Declared(header_notes=layout.header_notes(records))
     if layout.has_row_names:
         declared = replace(declared, label=0, texts=(0,))
     return sheet_of_text(text, dialect, layout, (records, ends), declared, above_the_data(records, layout, request))
+
+
+def _long_preamble(text: Text, head: bytes) -> int:
+    """The lines to pass over, where comments would crowd the table out of its head. The last few may be its header."""
+    lines = 0
+    while (marked := _MARKED_LINES.match(head)) and (
+        found := head.count(b"\n", 0, marked.end())
+    ) > lines + HEAD_ROWS // 2:
+        if marked.end() < len(head) and head[marked.end() :].strip():
+            return found - _FEW_ROWS
+        if found > _LONGEST_PREAMBLE:
+            break
+        lines, head = found, text.head(2 * found)
+    # Where no other lines follow, the marks start the rows' labels.
+    return 0
 
 
 def first_records(head: bytes, dialect: Dialect, above: int) -> tuple[list[list[str]], list[int]]:

@@ -69,6 +69,11 @@ def open_bundle(files: Sequence[Version], request: Request) -> Sheet:
         return open_cell_folder(matrix, features, barcodes, request)
 
 
+def open_with_catalog(data: Version, catalog: Version, request: Request) -> Sheet:
+    with _as_unreadable(f"{data.path.name} or {catalog.path.name}"):
+        return open_statistical("sas", data, request, catalog)
+
+
 def _open(file: Version, request: Request) -> Sheet:
     if not file.size:
         raise PcaError("unreadable_table", f"'{clip(file.path.name)}' is empty. Check the export that made it.")

@@ -30,7 +30,7 @@ _REMEDY = "Save it as Parquet or CSV, which are read in pieces"
 _FEWEST_ITEMS, _FEWEST_STEPS = 3, 3
 
 
-def open_statistical(kind: str, file: Version, request: Request) -> Sheet:
+def open_statistical(kind: str, file: Version, request: Request, catalog: Version | None = None) -> Sheet:
     try:
         import pyreadstat
     except ImportError:
@@ -51,6 +51,10 @@ def open_statistical(kind: str, file: Version, request: Request) -> Sheet:
     )
     checkpoint("reading")
     frame, about = read(io.BytesIO(content), **options)
+    if catalog:
+        claim(_BYTES_A_CELL * catalog.size, "Reading this catalog", _REMEDY)
+        formats = pyreadstat.read_sas7bcat(io.BytesIO(catalog.read_bytes()), output_format="dict")[1].value_labels
+        about.variable_value_labels = {name: formats.get(own, {}) for name, own in about.variable_to_label.items()}
     frame = frame.with_columns(pl.col(pl.Null).cast(pl.Float64))
     return replace(sheet_of_frames(slices_of(frame.lazy()), kind), declared=_declared(frame, about))
 

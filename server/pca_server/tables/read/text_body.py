@@ -84,6 +84,9 @@ class Body:
         ]
         header = self._record(self._header_line) if self._header_line else None
         for gap in [n for n in blanks if n - 1 not in blanks and line + n > self.head_lines][:MOST_GAPS]:
+            if text.count(b'"', 0, starts[gap]) % 2:
+                # It is a blank line inside a quoted field.
+                continue
             edges = [*starts[gap + 1 :][: JUDGED_ROWS + 1], len(text)][: JUDGED_ROWS + 1]
             rows = [self._record(text[start:stop]) for start, stop in itertools.pairwise(edges)]
             if (found := header_after_gap(rows, self.layout, header, self.request)) is not None:

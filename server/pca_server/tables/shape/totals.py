@@ -24,7 +24,7 @@ from pca_server.tables.table import Table
 _PLAIN_LABELS = {
     TOTAL_LABEL: ("sum", "mean"),
     r"all|overall": ("sum", "mean"),
-    r"mean|average|avg|moyenne|mittelwert": ("mean",),
+    r"(\w+ )?(mean|average|avg)|moyenne|mittelwert": ("mean",),
     r"median": ("median",),
     r"minimum": ("min",),
     r"maximum": ("max",),

@@ -21,7 +21,7 @@ FEWEST_INDEX_ROWS = 8
 _NEARLY_ALL = 0.9
 # A count that starts this high is a serial number, and a key without a name is at least this long.
 _SERIAL_FROM, _LONG_KEY = 1000, 100_000
-_YEARS = range(1800, 2101)
+YEARS = range(1800, 2101)
 
 
 def find_identifiers(table: Table, settled: Collection[int], empty: Collection[int]) -> list[int]:
@@ -85,7 +85,7 @@ def _is_identifier(table: Table, column: int, rank: int | None) -> bool:
 
 
 def _counts_the_rows(low: float, high: float, n_rows: int) -> bool:
-    if low in _YEARS and high in _YEARS and n_rows >= 4:
+    if low in YEARS and high in YEARS and n_rows >= 4:
         return True
     return bool(n_rows >= FEWEST_INDEX_ROWS and (low in (0, 1) or low >= _SERIAL_FROM or low % 100 == 1))
 

@@ -57,6 +57,8 @@ def assign_roles(table: Table) -> Roles:
             others[column] = "address"
         elif table.is_text[column] and column not in others:
             others[column] = _text_role(table.survey.sample.beside[column])
+    if table.declared.label is not None:
+        others.setdefault(table.declared.label, "identifier")
     if not table.is_matrix:
         others = {**dict.fromkeys(_date_parts(table), "date"), **others}
         others |= dict.fromkeys(find_identifiers(table, others.keys() - empty, set(empty)), "identifier")

@@ -40,16 +40,18 @@ def long_table(table: Table, roles: Roles, fitted: Array) -> LongTable | None:
     values = [column for column in numbers if names_a_value(table.names[column])]
     variables = [c for c in keys if levels[c] >= _FEWEST_VARIABLES and table.is_text[c] and roles.others[c] != "date"]
     named = [column for column in variables if names_a_variable(table.names[column])]
-    if not (named and values) and len(numbers) > _MOST_NUMBERS:
+    if not (named and values) and (len(numbers) > _MOST_NUMBERS or len(fitted) > _MOST_NUMBERS + 1):
         return None
-    for across in named or sorted(variables, key=levels.__getitem__):
+    # Of two names for the variables, the finer leaves no repeats.
+    for across in sorted(named, key=lambda column: -levels[column]) or sorted(variables, key=levels.__getitem__):
         rows, repeats = _sample_keys(cells, [column for column in keys if column != across], across)
         if not rows:
             continue
         n_samples = cells.n_unique(list(map(str, rows)))
         filled = cells.n_unique(list(map(str, [*rows, across]))) / (n_samples * levels[across])
         is_sampled = cells.height < table.n_rows
-        if n_samples >= _FEWEST_SAMPLES and ((named and values) or filled >= _FILLED or (is_sampled and named)):
+        is_a_grid = filled >= _FILLED and (bool(named) or not repeats)
+        if n_samples >= _FEWEST_SAMPLES and (is_a_grid or (named and (values or is_sampled))):
             aggregate: Aggregate | None = "mean" if repeats or is_sampled else None
             if filled < _HALF_EMPTY and not is_sampled:
                 aggregate = "sum"

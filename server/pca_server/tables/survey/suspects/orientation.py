@@ -22,7 +22,7 @@ _ALIKE_DECADES = 1
 _ALIKE_CORRELATION, _MANY_ZEROS = 0.5, 0.4
 # With no name to go by: rows that differ this much (the sd of their size, in powers of ten), and so much more than
 # anything else does, are different things measured.
-_ROW_SPREAD_DECADES, _ROW_SHARE = 0.45, 0.95
+_ROW_SPREAD_DECADES, _ROW_SHARE = 0.4, 0.95
 _YEAR = re.compile(r"(19|20)\d\d")
 # Ensembl, amplicons, Affymetrix, Illumina, FlyBase, TAIR, and taxonomic paths.
 _FEATURE_IDS = r"^(ENS[A-Z]*[GT]\d{6}|(?i:z?otu|asv)[_ ]?\d|\d+_([asx]_)?at$|ILMN_\d|cg\d{8}|FBgn\d|AT\dG\d{5}|[kd]__)"

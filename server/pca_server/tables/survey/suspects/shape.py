@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from pca_core.arrays import Array, dense, pick
+from pca_core.arrays import Array, dense, is_sparse, pick
 from pca_core.covariance import checked_covariance
 from pca_core.errors import PcaError
 from pca_server.tables.cells.answers import rating_scale
@@ -76,7 +76,7 @@ def _shared_scale(columns: list[pl.Series]) -> tuple[tuple[str, ...], int]:
 def _square_matrix(table: Table, fitted: Array) -> SquareMatrix | None:
     """Symmetric, or one triangle as papers print it."""
     sample = table.survey.sample
-    if not _SMALLEST_SQUARE <= len(fitted) == table.n_rows == len(sample):
+    if not _SMALLEST_SQUARE <= len(fitted) == table.n_rows == len(sample) or is_sparse(sample.numbers):
         return None
     matrix = dense(sample.numbers[:, table.slots(fitted)]).astype(np.float64)
     filled = np.where(np.isnan(matrix), matrix.T, matrix)
