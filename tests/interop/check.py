@@ -138,7 +138,7 @@ def installations(folder):
 
 def platforms(folder):
     """Every dependency has a wheel, so that nobody needs a compiler."""
-    (folder / "skip.txt").write_text("vl-convert-python")
+    (folder / "skip.txt").write_text("vl-convert-python\npyreadstat\n")
     for platform, options, draws in [
         ("x86_64-apple-darwin", [], True),
         ("aarch64-apple-darwin", [], True),

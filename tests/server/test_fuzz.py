@@ -13,6 +13,7 @@ import pytest
 from pca_core.errors import ErrorCode
 from pca_server.tools.catalogue import TOOLS
 from pca_server.tools.dispatch import ToolError
+from tests.clients import FIXTURES
 from tests.tables import csv_text, planted
 
 ROUNDS = int(os.environ.get("PCA_FUZZ_ROUNDS", "120"))
@@ -59,14 +60,22 @@ CHOICES = {
     "weight_column": ["x1"],
     "label_column": ["x2"],
     "exclude": [["x1"]],
-    "columns": [["x2"], ["x2", "x1"], []],
+    "columns": [["x2"], ["x2", "x1"], [], ["*"], ["x*", "kind"]],
     "mode": ["whiten", "reconstruct", "inverse"],
     "centered": [True],
     "offset": [1, 10**9],
     "limit": [1, 10**9],
     "rotation": ["varimax"],
     "components": [[1], [2, 1]],
-    "rows": [["1"], []],
+    "rows": [["1"], [], ["*"], ["1", "2", "a", "b"], ["2", "1", "3"]],
+    "exclude_rows": [["1"], ["*"], ["a"], ["2*"]],
+    "where": ["x1 > 1", "x2 IS NOT NULL", "x1", "name <> 'a'", "x1 > x2 OR x3 = '1'", "kind = 'p'"],
+    "pivot": [
+        {"rows": ["x1"], "columns": "x2", "values": "x3"},
+        {"rows": ["x1"], "columns": "x2", "aggregate": "count"},
+        {"rows": ["name", "x1"], "columns": "x3", "values": "x2", "aggregate": "mean"},
+    ],
+    "annotations": ["about.csv", "table"],
     "color_by": ["x1", "x3"],
     "seed": [7],
     "kind": ["scree", "scores", "circle", "biplot", "loadings", "outliers"],
@@ -79,8 +88,26 @@ CHOICES = {
         {"missing_values": ["1"]},
         {"delimiter": " "},
         {"encoding": "hex"},
+        {"last_row": 4},
+        {"levels": ["a", "b", "1"]},
+        {"brackets": "plain"},
     ],
 }
+
+
+CONDITION_WORDS = [
+    *("x1", "x2", "name", "kind", "day", "1", "-2.5", "'a'", "'2020-01-05'", "NULL", "TRUE"),
+    *"=<+/%(()),~'\"",
+    *("<>", "||", "::", "AND", "OR", "NOT", "IS", "IN", "BETWEEN", "LIKE", "CASE", "WHEN", "THEN", "ELSE", "END"),
+    *("CAST(", "AS", "INT", "DATE", "year(", "lower(", "round(", "coalesce(", "EXTRACT(", "FROM"),
+]
+
+
+@pytest.fixture(autouse=True)
+def annotations(tools):
+    tools.write(
+        "about.csv", "n,name,kind,z\n" + "".join(f"{n + 1},{chr(97 + n)},{'pq'[n % 2]},{n % 3}.5\n" for n in range(25))
+    )
 
 
 def attempt(tools, tool, arguments):
@@ -109,6 +136,8 @@ def options_for(tool, rng, odd):
 def follow_up(tools, fit, table, rng):
     """The tools that gave an answer."""
     answered = []
+    if rng.random() < 0.3:
+        attempt(tools, "inspect", {**table, **options_for("inspect", rng, 0.1)})
     for tool in ["transform", "transform", "diagnose", "describe"] + ["plot"] * (rng.random() < 0.1):
         rows = table if tool == "transform" and rng.random() < 0.6 else {}
         if attempt(tools, tool, {"model_id": fit["model_id"], **rows, **options_for(tool, rng, 0.1)}):
@@ -144,7 +173,18 @@ def seed_files():
         frame.write_ndjson(),
     ]
     files.append("%%MatrixMarket matrix coordinate real general\n3 2 3\n1 1 1.5\n2 2 1\n3 1 -2\n")
+    rows = text.splitlines()
+    files.append(
+        "@relation r\n@attribute name string\n"
+        + "".join(f"@attribute x{j} real\n" for j in "123")
+        + "@data\n"
+        + "\n".join(rows[1:])
+    )
+    files.append("#1.2\n9\t2\n" + text.replace(",", "\t"))
+    files.append("<table>" + "".join("<tr><td>" + row.replace(",", "<td>") for row in rows) + "</table>")
+    files.append(text + "\nAnother\nu,v,w,y\nz,<1,(2),3 e\n")
     files = [content.encode() for content in files]
+    files += [(FIXTURES / "exports" / name).read_bytes() for name in ("spss.sav", "stata.dta")]
     for write in frame.write_parquet, frame.write_ipc, frame.drop("v").write_excel, lambda file: np.save(file, x):
         write(buffer := io.BytesIO())
         files.append(buffer.getvalue())
@@ -154,19 +194,8 @@ def seed_files():
 @pytest.mark.parametrize("seed", range(2))
 def test_table_detection(tools, seed):
     rng, files, fitted = random.Random(seed), seed_files(), 0
-    assert [tools.fit(path=tools.write("table", content))["n_rows"] for content in files] == [
-        9,
-        9,
-        9,
-        2,
-        9,
-        9,
-        3,
-        9,
-        9,
-        9,
-        9,
-    ]
+    heights = [tools.fit(path=tools.write("table", content))["n_rows"] for content in files]
+    assert heights == [9, 9, 9, 2, 9, 9, 3, 9, 9, 9, 9, 10, 10, 9, 9, 9, 9]
     for _ in range(2 * ROUNDS):
         content = bytearray(rng.choice(files + files[:4]))
         for _ in range(rng.choice([1, 2, 5, 30])):
@@ -179,3 +208,22 @@ def test_table_detection(tools, seed):
             if rng.random() < 0.3:
                 follow_up(tools, fit, table, rng)
     assert fitted > ROUNDS / 6
+
+
+def test_conditions(tools):
+    rng, answered = random.Random(0), 0
+    rows = (f"r{n},{n % 5 or ''},{n * n % 7}.5,{'ab'[n % 2]},2020-01-{n + 1:02}" for n in range(20))
+    path = tools.write("table", "\n".join(["name,x1,x2,kind,day", *rows]))
+    sound = [
+        "x1 > 1",
+        "kind IN ( 'a' , 'b' )",
+        "day BETWEEN '2020-01-05' AND '2020-02'",
+        "NOT ( x2 + 1 < round( x1 ) )",
+    ]
+    for _ in range(2 * ROUNDS):
+        words = " AND ".join(rng.sample(sound, rng.choice([1, 2]))).split()
+        for _ in range(rng.choice([1, 1, 2, 5])):
+            place = rng.randrange(len(words) + 1)
+            words[place : place + rng.choice([0, 1, 1])] = rng.choices(CONDITION_WORDS, k=rng.choice([0, 1, 1, 2]))
+        answered += attempt(tools, "inspect", {"path": path, "where": " ".join(words)}) is not None
+    assert answered > ROUNDS / 12

@@ -87,6 +87,6 @@ def _square_matrix(table: Table, fitted: Array) -> SquareMatrix | None:
         return SquareMatrix("distances", is_valid=False)
     try:
         checked_covariance(matrix, pick(table.names, fitted))
-    except PcaError:
+    except (PcaError, np.linalg.LinAlgError):
         return SquareMatrix("correlations", is_valid=False) if np.abs(off_diagonal).max() <= 1 else None
     return SquareMatrix("correlations" if np.allclose(diagonal, 1) else "covariances", is_valid=True)
