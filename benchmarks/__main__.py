@@ -4,13 +4,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import interfaces, library, memory, server, tools
+from benchmarks import interfaces, library, memory, server, shaping, tools
 
 PARTS = {
     "library": lambda _: library.compare(library.TARGET_TABLES),
     "floors": lambda _: library.floors(),
     "shapes": lambda _: library.compare(library.OTHER_TABLES),
     "stdio": server.compare,
+    "shaping": shaping.compare,
     "hashing": server.hashing,
     "streaming": memory.stream,
     "memory": memory.under_a_small_budget,

@@ -109,7 +109,7 @@ def hashing(folder):
 
     checking = best_time(lambda: read_through(version.open()))[0] - best_time(lambda: read_through(path.open("rb")))[0]
     hashes = best_time(identify_afresh)[0] + checking
-    source = Source(path.name, partial(open_file, version, request := Request(Reading())))
-    reading = best_time(partial(read_table, [source], request))[0]
+    source = Source(path.name, partial(open_file, version))
+    reading = best_time(partial(read_table, [source], Request(Reading())))[0]
     print_header("400 MB CSV", "reading it", "both hashes", "share")
     print_row("900,000 × 50", seconds(reading), seconds(hashes), f"{hashes / reading:.1%}")

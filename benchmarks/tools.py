@@ -14,6 +14,7 @@ FITS = {
     "`pca_fit`, CSV with decimal commas": {"path": "commas.csv"},
     "`pca_fit`, .npy with 2% missing, imputed": {"path": "gaps.npy", "missing": "impute"},
     "`pca_fit`, .npy": {"path": "t.npy"},
+    "refit with `where`": {"path": "t.npy", "where": "x1 > 3"},
     "refit with weights": {"path": "t.npy", "weight_column": "x1"},
     "refit with `snv`": {"path": "t.npy", "preprocess": "snv"},
     "refit standardised": {"path": "t.npy", "scale": "standard"},

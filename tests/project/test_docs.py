@@ -13,7 +13,9 @@ import pytest
 from docs.generate import tool_reference
 from pca_core.errors import ErrorCode
 from pca_core.findings import Code
+from pca_schemas.fit import FitArguments
 from pca_server import VERSION
+from pca_server.tables.shape.condition import Condition
 from tests.clients import ROOT, Tools
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -54,6 +56,14 @@ def test_host_settings_parse_and_name_the_installed_command():
     commands = [servers["pca"]["command"] for setting in settings for servers in setting.values()]
     assert [command if isinstance(command, str) else command[0] for command in commands] == [*project["scripts"]] * 5
     assert json.loads((ROOT / "manifest.json").read_text())["version"] == project["version"] == VERSION
+
+
+def test_the_examples_of_shaping_are_valid_calls():
+    examples = blocks(ROOT / "docs" / "shaping.md", "json")
+    assert [Condition.parse(FitArguments.model_validate_json(call).where).names for call in examples] == [
+        ["year"],
+        ["batch"],
+    ]
 
 
 def test_every_warning_and_error_is_documented():
