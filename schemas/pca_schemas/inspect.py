@@ -41,3 +41,4 @@ class InspectResult(Result):
     n_columns: int
     columns: list[Column]
     first_rows: FirstRows
+    row_names: list[str] | None = Field(None, description="Of a table with at most 100 named rows.")

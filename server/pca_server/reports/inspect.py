@@ -26,6 +26,7 @@ from pca_server.wording.inspect import HIGH_SKEW, inspection_summary
 from pca_server.wording.worded import Worded
 
 _FIRST_ROWS, _FIRST_COLUMNS, _LEVELS, _LONGEST_CELL, _LONGEST_PAGE = 3, 12, 12, 40, 300
+_LISTED_ROWS = 100
 # Up to this many columns each have their own entry. Beyond, a run is a few with numbered names, or very many.
 _UNMERGED_COLUMNS, _NUMBERED_RUN, _LONG_RUN = 50, 5, 200
 
@@ -46,6 +47,7 @@ class Inspection:
         skew = profile.numbers.skew
         skewed = pick(table.names, fitted[skew[table.slots(fitted)] > HIGH_SKEW])
         named_by = None if label is None else table.names[label]
+        lists_rows = label is not None and _FIRST_ROWS < table.n_rows <= _LISTED_ROWS and not offset
         result = schema.InspectResult(
             summary=inspection_summary(table.n_rows, self._roles, named_by, profile.incomplete_rows, skewed, warnings),
             warnings=warning_reports(warnings),
@@ -55,12 +57,14 @@ class Inspection:
             n_columns=len(table.names),
             columns=[self._entry(run, profile, skew) for run in page],
             first_rows=self._first_rows([run[0] for run in page]),
+            row_names=shown(row_names(table, table.take(np.arange(table.n_rows)), label)) if lists_rows else None,
         )
         beyond = max(len(runs) - offset - len(page), 0)
         parts = [
             *WARNING_PARTS,
             *INPUT_PARTS,
             Part(("columns.levels", "columns.level_counts"), 1, least=5),
+            Part(("row_names",), 2, omitted.ROW_NAMES, is_whole=True),
             Part(("columns",), 4, omitted.inspected_columns(offset), beyond=beyond),
         ]
         return trimmed(result, parts)

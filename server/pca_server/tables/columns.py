@@ -89,8 +89,10 @@ def find_columns(
 
 def _no_such_column(table: Table, name: str, argument: str) -> PcaError:
     what = "matches no column" if "*" in name else "is not a column"
+    hint = nearest(name, table.names)
+    if table.plan.turning:
+        hint = f" After transpose the file's columns are rows, which `rows` and `exclude_rows` choose.{hint}"
     return PcaError(
         "invalid_argument",
-        f"{argument} names '{clip(name)}', which {what}.{nearest(name, table.names)} The columns are "
-        f"{quoted(table.names, 12)}.",
+        f"{argument} names '{clip(name)}', which {what}.{hint} The columns are {quoted(table.names, 12)}.",
     )

@@ -129,6 +129,8 @@ def test_what_could_change_the_answer_is_named(exports, name, arguments, words, 
 def test_the_other_table_of_a_file_can_be_had(exports):
     fit = exports.fit(path="fama_french.csv", read={"header_row": 18})
     assert_allclose(fit["explained_variance"], reference([[21.5, -14.2, 9.9], [-18.1, 25, 12.3]])[0][:1])
+    turned = exports.fit(path="fama_french.csv", read={"header_row": 18}, transpose=True)
+    assert (turned["input"]["columns_read"], warning(turned, "suspect_values")) == (3, None)
     assert exports.fit(path="fama_french.csv", read={"last_row": 9})["n_rows"] == 6
 
 

@@ -63,6 +63,11 @@ def test_like_columns_are_merged_and_the_rest_are_paged(tools):
     assert [column["name"] for column in first["columns"] + tools.inspect(text=text, offset=50)["columns"]] == names
 
 
+def test_the_rows_of_a_small_table_are_named(tools):
+    names = [f"city {letter}" for letter in "ABCDEFGH"]
+    assert tools.inspect(text=csv_text(planted(8, 3, [3]), "abc", names), exclude_rows=["*H"])["row_names"] == names[:7]
+
+
 def test_it_shows_what_a_fit_refuses(tools):
     x = planted(50, 3, [3])
     x[:4, 0] = -999

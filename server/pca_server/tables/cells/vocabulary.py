@@ -28,7 +28,7 @@ _CLASS_WORDS = frozenset(
 _NOT_AN_ID = re.compile(r"(ac|lip|sol|liqu|flu|gr|pa|val|hum|rap|hybr|cov|o|ar|morb|turb|m|b|a|l|am|madr)id$")
 # What a survey tool records about an interview, beside the answers.
 _PARADATA = re.compile(
-    r"\b(duration|latitude|longitude|progress|status|finished|seed|lastpage|collector|recaptcha|elapsed|"
+    r"(latitude|longitude)\b|\b(duration|progress|status|finished|seed|lastpage|collector|recaptcha|elapsed|"
     r"interviewtime|time (taken|spent)|(first|last) click|click count|page submit)\b"
 )
 _FEATURE = re.compile(

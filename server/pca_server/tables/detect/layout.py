@@ -1,6 +1,7 @@
 """An outline, applied to the first rows of a page: the columns' names, and what else stands above the data."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,9 +9,10 @@ import numpy as np
 
 from pca_core.arrays import Array
 from pca_server.tables.cells.dates import is_date
-from pca_server.tables.detect.grid import JUDGED_COLUMNS, Row, filled_length
+from pca_server.tables.detect.grid import JUDGED_COLUMNS, Row, filled_length, looks_numeric
 from pca_server.tables.plan import Outline
 
+_LONGEST_GROUP = 60
 _TIME = re.compile(r"\d\d?:\d\d").match
 _MARK = re.compile(r"[#%@!*/]+|~[A-Za-z]*").fullmatch
 
@@ -60,7 +62,9 @@ class Layout:
                 continue
             cells = [cell.strip() for cell in row]
             filled = np.array([bool(cell) for cell in cells[: len(self.numeric)]])[self.numeric]
-            if filled.all() or (number >= outline.top_row and filled.any()):
+            # Above the header, a row of numbers belongs to another table.
+            is_about_each = filled.all() and not any(map(looks_numeric, cells[:1] + cells[-1:]))
+            if is_about_each or (number >= outline.top_row and filled.any()):
                 notes.append(_carried_right(cells, self.numeric) if number < outline.header_rows[-1] else cells)
         return notes
 
@@ -91,7 +95,13 @@ def joined_names(levels: list[list[str]], numeric: Array) -> list[str]:
     length = max(map(len, levels))
     *groups, last = [level + [""] * (length - len(level)) for level in levels]
     groups = [_carried_right(level, numeric, over=last) for level in groups]
-    return [" ".join(dict.fromkeys(filter(None, parts))) for parts in zip(*groups, last, strict=True)]
+    counts = Counter(last)
+    names = []
+    for *above, own in zip(*groups, last, strict=True):
+        # A whole question over its items would make their names all look alike.
+        is_enough = own and counts[own] == 1 and len("".join(above)) > _LONGEST_GROUP
+        names.append(own if is_enough else " ".join(dict.fromkeys(filter(None, [*above, own]))))
+    return names
 
 
 def _carried_right(cells: list[str], numeric: Array, over: Sequence[str] | None = None) -> list[str]:

@@ -1,6 +1,7 @@
 """Titles, comments and footnotes that hold numbers, and so could be rows after all."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -49,6 +50,9 @@ def above_the_data(head: list[list[str]], layout: Layout, request: Request) -> t
             continue
         place: Place = "titles above the table" if number < layout.outline.top_row else "more header rows"
         line = skipped_line(place, row, layout)
+        if request.read.header_row and number < layout.outline.top_row:
+            # The caller has said that the table starts below it.
+            line = replace(line, numbers=Numbers.NONE)
         if request.read.keep_notes and line.numbers:
             kept.append(uncommented(row, layout))
         else:

@@ -8,7 +8,7 @@ import polars as pl
 
 from pca_core.arrays import Array, Matrix
 from pca_core.errors import PcaError
-from pca_core.phrases import clip, listing
+from pca_core.phrases import clip, listing, quoted
 from pca_core.runtime.supervision import claim
 from pca_server import limits
 from pca_server.tables.cells.names import NameIndex
@@ -56,7 +56,7 @@ def pivoted(table: Table, pivot: Pivot, expected: Sequence[str] = ()) -> Table:
     if not cells.height:
         raise PcaError("too_few_rows", "No row has all of pivot.rows and pivot.columns. Check their names.")
     if pivot.aggregate is None:
-        _refuse_repeats(table, cells, [*keys, across])
+        _refuse_repeats(table, cells, [*keys, across], values)
 
     levels = cells[str(across)].unique(maintain_order=True)
     levels = levels if levels.dtype == pl.String else levels.sort()
@@ -143,16 +143,30 @@ def _constant_within_samples(
     return [column for column in others if (counts[str(column)] <= 1).all()][:_MOST_CARRIED]
 
 
-def _refuse_repeats(table: Table, cells: pl.DataFrame, columns: list[int]) -> None:
+def _refuse_repeats(table: Table, cells: pl.DataFrame, columns: list[int], values: int | None) -> None:
     if (repeated := cells.filter(pl.col("rows") > 1)).height:
         key = listing(
             [f"{clip(table.names[c])} '{clip(spelled(table, c, repeated[str(c)][:1])[0], 40)}'" for c in columns]
         )
+        telling = _telling_apart(table, columns, values)
+        apart = f"They differ in {quoted(telling, 3)}: add that" if telling else "Add the column that tells them apart"
         raise PcaError(
             "ambiguous_table",
-            f"{repeated['rows'][0]:,} rows have {key}. Give pivot.aggregate (sum, mean or count), add the column "
-            "that tells them apart to pivot.rows, or keep one with where.",
+            f"{repeated['rows'][0]:,} rows have {key}. {apart} to pivot.rows, or keep one value of it with where. "
+            "Or give pivot.aggregate: sum, mean or count.",
         )
+
+
+def _telling_apart(table: Table, columns: list[int], values: int | None) -> list[str]:
+    """Columns with repeated values that split the sample's cells further, the coarsest first."""
+    others = [column for column in range(min(len(table.names), _MOST_CARRIED)) if column not in (*columns, values)]
+    sample = pl.DataFrame(
+        {str(column): column_cells(table, table.survey.sample, column) for column in columns + others}
+    )
+    keys = list(map(str, columns))
+    levels = {column: sample[str(column)].n_unique() for column in others}
+    coarse = sorted((column for column in others if levels[column] <= sample.height / 4), key=levels.__getitem__)
+    return [table.names[column] for column in coarse if sample.n_unique([*keys, str(column)]) > sample.n_unique(keys)]
 
 
 def _matrix(cells: pl.DataFrame, pivot: Pivot, shape: tuple[int, int]) -> Matrix:
