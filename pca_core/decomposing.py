@@ -105,6 +105,7 @@ def deepen(fitted: Decomposition, table: Rows, count: int, whole_spectrum: bool 
     demand = Demand(max(count, fitted.n_components), whole_spectrum=whole_spectrum)
     if fitted.has_rows:
         deeper = decompose(table, fitted.chain, demand, Method.of(fitted)).kept
+        deeper = replace(deeper, dependence=fitted.dependence)
     else:
         given, names = dense(table.whole().values), fitted.chain.given_names
         deeper, _ = decompose_covariance(given, names, fitted.columns.sd_power, fitted.n_rows, fitted.ddof, demand)

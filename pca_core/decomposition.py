@@ -1,6 +1,6 @@
 """The numbers of a fitted PCA: an immutable value whose constructor checks its invariants."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,6 +9,21 @@ from pca_core.errors import PcaError
 from pca_core.solvers.solution import SolverReport
 from pca_core.steps.chain import Chain
 from pca_core.steps.coding import CodedColumns
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """How far the fitted rows follow their neighbours."""
+
+    # How many times more a covariance of theirs varies than it would between independent rows.
+    inflation: float = 1
+    # Of a typical column with itself one row later.
+    lag_correlation: float = 0
+    # Whether they wander for about as long as the table is, so that it holds no repeat of anything.
+    is_trending: bool = False
+
+    def __bool__(self) -> bool:
+        return self.inflation > 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +44,8 @@ class Decomposition:
     # Kish's effective sample size. None for a covariance matrix without a sample size.
     effective_rows: float | None
     ddof: int
+    # None until it has been measured. Till then the rows are taken to be independent.
+    dependence: Dependence | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         (count, width), columns = self.axes.shape, self.columns
@@ -43,6 +60,19 @@ class Decomposition:
     @property
     def n_components(self) -> int:
         return len(self.axes)
+
+    @property
+    def inflation(self) -> float:
+        return self.dependence.inflation if self.dependence else 1
+
+    @property
+    def is_trending(self) -> bool:
+        return self.dependence is not None and self.dependence.is_trending
+
+    @property
+    def independent_rows(self) -> float | None:
+        """How many independent rows of equal weight would say as much as the fitted ones."""
+        return self.effective_rows and self.effective_rows / self.inflation
 
     @property
     def explained_variance(self) -> Array:

@@ -9,8 +9,12 @@ Code = Literal[
     "scale_dominance",
     "not_converged",
     "drift",
+    "dependent_rows",
     "suspect_values",
+    "size_effect",
+    "skewed_columns",
     "influential_rows",
+    "arch_effect",
     "spectral_gap",
     "few_rows",
     "missing_values",
@@ -90,6 +94,72 @@ class Drift(Finding):
     statistic: Literal["t2", "q"]
     count: int
     n_rows: int
+    confidence: float
+
+
+@dataclass(frozen=True)
+class MeanMoved(Finding):
+    """The new rows' mean is not the fitted rows'."""
+
+    code = "drift"
+    # In fitted standard deviations, for each of `components` and then `columns`. With neither, outside the components.
+    sizes: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class SpreadChanged(Finding):
+    """The new rows' variance is not the fitted rows'."""
+
+    code = "drift"
+    # For each of `components` and then `columns`; and of the total variance, if that has changed.
+    ratios: tuple[float, ...]
+    overall: float | None
+
+
+@dataclass(frozen=True)
+class DependentRows(Finding):
+    """The rows follow their neighbours. The model's `dependence` says how far."""
+
+    code = "dependent_rows"
+    # Whether they trend as prices do: always above zero, and by steps that grow with their level.
+    grows: bool = False
+
+
+@dataclass(frozen=True)
+class SizeEffect(Finding):
+    """A leading axis of these counts follows the rows' totals."""
+
+    code = "size_effect"
+    correlation: float
+    lowest_total: float
+    highest_total: float
+
+
+@dataclass(frozen=True)
+class SkewedColumns(Finding):
+    """A few very high values of these columns, which are never negative, weigh on a leading axis."""
+
+    code = "skewed_columns"
+    share_of_component: float
+    # Whether every column could be logged, and most need it.
+    is_whole_table: bool
+    # As skewed, but with negative values.
+    unloggable: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Arch(Finding):
+    """The second of these components is a curve of the first."""
+
+    code = "arch_effect"
+
+
+@dataclass(frozen=True)
+class RowsWithoutCounts(Finding):
+    """These rows are all zeros, so they have no shares. They stay zeros."""
+
+    code = "suspect_values"
+    count: int
 
 
 @dataclass(frozen=True)

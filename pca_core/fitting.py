@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,23 +14,24 @@ from pca_core.decomposing import Method, Solved, decompose, is_fitted_table
 from pca_core.errors import PcaError
 from pca_core.findings import Finding, gravity
 from pca_core.inference.checks import check_fit
+from pca_core.inference.dependence import with_dependence
 from pca_core.inference.gaps import judge_gaps, sample_scores
 from pca_core.inference.verdict import Verdict, judge_axes
 from pca_core.inputs import as_matrix, as_weights, frame_names, is_frame
+from pca_core.interpretation.signs import check_count, fitted_correlation, turned
 from pca_core.model import Model
 from pca_core.names import NumberedNames
 from pca_core.new_rows import given_rows
 from pca_core.options import DEFAULT_COMPONENTS, InputKind, Missing, Options, Preprocess, Scale, Solver
-from pca_core.phrases import count_of
+from pca_core.phrases import count_of, quoted
 from pca_core.runtime.blas import single_threaded_blas
 from pca_core.runtime.rows import Rows, rows_of
 from pca_core.runtime.supervision import claim
 from pca_core.solvers.moments import NonFiniteCellsError
 from pca_core.solvers.solution import Demand
 from pca_core.steps.chain import Chain
-from pca_core.steps.cleaning import plan_cleaning
-from pca_core.steps.imputation import plan_filling
-from pca_core.steps.transforms import PREPROCESSING
+from pca_core.steps.changes import Changes
+from pca_core.steps.preparation import plan_chain, plan_for_clean_rows
 
 # BLAS starts no threads for a table this small, so there is nothing to hold.
 _TINY_CELLS = 2000
@@ -51,6 +53,8 @@ def fit(
     solver: Solver = "auto",
     max_iterations: int | None = None,
     column_names: Sequence[str] | None = None,
+    log_columns: Sequence[str] = (),
+    positive: Sequence[str] = (),
 ) -> Model:
     """The PCA of an array, a SciPy sparse matrix or a data frame whose rows are samples. NaN is a missing cell.
 
@@ -68,6 +72,7 @@ def fit(
         sample_size,
         solver,
         max_iterations,
+        _name_list(log_columns),
     )
     matrix = as_matrix(x)
     if column_names is None and is_frame(x):
@@ -75,7 +80,19 @@ def fit(
     names = NumberedNames(matrix.shape[1]) if column_names is None else tuple(column_names)
     if len(names) != matrix.shape[1]:
         raise PcaError("invalid_argument", f"Give {matrix.shape[1]:,} column names, not {len(names):,}.")
-    return fit_rows(rows_of(matrix, as_weights(weights, matrix.shape[0])), options, names, weights is not None)
+    if options.log_columns and (unknown := sorted(set(options.log_columns).difference(names))):
+        raise PcaError("invalid_argument", f"log_columns names {quoted(unknown)}; the columns are {quoted(names)}.")
+    table: Rows = rows_of(matrix, as_weights(weights, matrix.shape[0]))
+    changes = Changes.plan(table, names, options) if options.takes_changes and options.input_kind == "rows" else None
+    model = fit_rows(changes.down(table, names) if changes else table, options, names, weights is not None, changes)
+    if not (rising := _name_list(positive)):
+        return model
+    check_count(model, rising)
+    return turned(model, [fitted_correlation(model, name, axis) for axis, name in enumerate(rising)])
+
+
+def _name_list(names: Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(map(str, names))
 
 
 def judge(model: Model, x: Any, *, weights: Any = None) -> Verdict:
@@ -85,11 +102,16 @@ def judge(model: Model, x: Any, *, weights: Any = None) -> Verdict:
     with single_threaded_blas():
         if not is_fitted_table(model, table):
             raise PcaError("invalid_argument", "This is not the table that was fitted. Give that, and its weights.")
-        return judge_axes(model, table)
+        return judge_axes(with_dependence(model, table), table)
 
 
-def fit_rows(table: Rows, options: Options, names: Sequence[str], weighted: bool = False) -> Model:
-    """The same fit on any source of rows: in memory, streamed from a file, or on a cluster."""
+def fit_rows(
+    table: Rows, options: Options, names: Sequence[str], weighted: bool = False, changes: Changes | None = None
+) -> Model:
+    """The same fit on any source of rows: in memory, streamed from a file, or on a cluster.
+
+    Where the options ask for changes, `table` holds those, and `changes` is the step that made them.
+    """
     if not table.shape.n_columns:
         raise PcaError("no_numeric_columns", "The table has no columns. Give rows of numbers.")
     demand = Demand(options.n_components or DEFAULT_COMPONENTS, options.variance_target)
@@ -101,16 +123,19 @@ def fit_rows(table: Rows, options: Options, names: Sequence[str], weighted: bool
         scores = partial(sample_scores, solved, table) if solved.with_next.has_rows else None
         gaps = judge_gaps(solved.with_next.explained_variance, solved.with_next.effective_rows, scores)
     kept = solved.kept
+    if changes:
+        kept = replace(kept, chain=Chain(names, (changes, *kept.chain.steps)))
     findings = sorted(findings + check_fit(kept, options, gaps), key=lambda found: gravity(found.code, found.severity))
     return Model(**vars(kept), options=options, ties=gaps.ties, warnings=tuple(findings))
 
 
 def _solve_covariance(table: Rows, options: Options, names: Sequence[str], weighted: bool, demand: Demand) -> Solved:
-    if weighted or options.preprocess != "none" or options.top_variable or options.solver == "iterative":
+    transforms = options.preprocess != "none" or options.log_columns
+    if weighted or transforms or options.top_variable or options.solver == "iterative":
         raise PcaError(
             "invalid_argument",
-            "Weights, preprocess, top_variable and solver='iterative' need rows. With input_kind='covariance', "
-            "leave them out.",
+            "Weights, preprocess, log_columns, top_variable and solver='iterative' need rows. With "
+            "input_kind='covariance', leave them out.",
         )
     claim(64 * table.shape.n_rows * table.shape.n_columns, "Decomposing this matrix")
     given, sample_size = dense(table.whole().values), options.sample_size or 0
@@ -130,18 +155,8 @@ def _solve_rows(
     if not weighted:
         # The pass that a clean table needs is the one that finds out whether it is clean.
         with suppress(NonFiniteCellsError):
-            early, late = PREPROCESSING[options.preprocess]
-            return decompose(table, Chain(names, early + late), demand, method), []
-    key = "prepared", options.missing, options.preprocess, options.max_iterations
-    chain, findings = table.remember(key, lambda: _prepare(table, options, names))
+            chain, findings = plan_for_clean_rows(table, options, names)
+            return decompose(table, chain, demand, method), findings
+    key = "prepared", options.missing, options.preprocess, options.log_columns, options.max_iterations
+    chain, findings = table.remember(key, lambda: plan_chain(table, options, names))
     return decompose(table, chain, demand, method), findings
-
-
-def _prepare(table: Rows, options: Options, names: Sequence[str]) -> tuple[Chain, list[Finding]]:
-    cleaning = plan_cleaning(table, options.missing, names)
-    early, late = PREPROCESSING[options.preprocess]
-    chain = cleaning.chain.then(*early)
-    if not cleaning.has_gaps:
-        return chain.then(*late), cleaning.findings
-    filling, findings = plan_filling(chain.over(table), chain.names, options.max_iterations)
-    return chain.then(filling, *late), cleaning.findings + findings

@@ -23,6 +23,7 @@ from pca_core.projection import Projection, projection_height
 from pca_core.runtime.rows import Block, Rows, rows_of
 from pca_core.steps.census import gaps_in_rows, refuse_infinite
 from pca_core.steps.chain import Chain
+from pca_core.steps.changes import Changes
 from pca_core.steps.transforms import NormaliseRows
 
 # Up to these sizes, the small systems of all the rows are set up and solved at once.
@@ -32,7 +33,7 @@ _MOST_PAIR_CELLS, _MOST_SYSTEM_CELLS = 2**20, 2**23
 def project_new(model: Decomposition, block: Block, n_components: int | None = None) -> Projection:
     """`block` has the columns that the chain needs of new rows, in their original units."""
     replay = model.chain.for_new_rows
-    refuse_infinite(block, replay.before_filling.names)
+    refuse_infinite(block, replay.before_filling.given_names)
     block, gaps = replay.before_filling.apply(block), None
     if len(incomplete := np.flatnonzero(gaps_in_rows(block))):
         values = np.array(dense(block.values), np.float64)
@@ -62,13 +63,20 @@ def given_rows(model: Decomposition, x: Any, needed: Array, weights: Array | Non
     names = frame_names(x) if is_frame(x) else []
     unnamed = names == [str(place) for place in range(len(names))] and set(names) != set(given)
     if not (unnamed or isinstance(given, NumberedNames) or names == list(given)):
-        return rows_of(frame_columns(x, _places_by_name(names, pick(given, needed))), weights)
+        return _as_fitted(
+            model, rows_of(frame_columns(x, _places_by_name(names, pick(given, needed))), weights), needed
+        )
     matrix = as_matrix(x)
     if matrix.shape[1] != len(given):
         raise PcaError(
             "column_mismatch", f"The rows have {matrix.shape[1]:,} columns. Give the model's {len(given):,}."
         )
-    return rows_of(matrix, weights).select(needed)
+    return _as_fitted(model, rows_of(matrix, weights).select(needed), needed)
+
+
+def _as_fitted(model: Decomposition, rows: Rows, columns: Array) -> Rows:
+    changes = model.chain.find(Changes)
+    return rows if changes is None else changes.down(rows, pick(model.chain.given_names, columns))
 
 
 def _places_by_name(names: list[str], wanted: Sequence[str]) -> list[int]:

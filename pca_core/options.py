@@ -8,7 +8,9 @@ from pca_core.errors import PcaError
 
 Scale = Literal["none", "standard", "pareto"]
 Missing = Literal["auto", "drop", "impute", "error"]
-Preprocess = Literal["none", "log", "log1p", "clr", "snv", "l2"]
+Preprocess = Literal[
+    "none", "log", "log1p", "log_counts", "hellinger", "clr", "snv", "l2", "derivative", "difference", "log_return"
+]
 InputKind = Literal["rows", "covariance"]
 Solver = Literal["auto", "svd", "iterative"]
 
@@ -22,6 +24,8 @@ _CHOICES = {
     "input_kind": get_args(InputKind),
     "solver": get_args(Solver),
 }
+# After a logarithm, these would meet negative values.
+_NEED_RAW_VALUES = ("log", "log1p", "log_counts", "hellinger", "clr", "log_return")
 _SMALLEST = {"n_components": 1, "top_variable": 1, "sample_size": 2, "max_iterations": 1}
 
 
@@ -38,6 +42,8 @@ class Options:
     sample_size: int | None = None
     solver: Solver = "auto"
     max_iterations: int | None = None
+    # Names of given columns.
+    log_columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -55,6 +61,20 @@ class Options:
             raise PcaError("invalid_argument", "Give n_components or variance_target, not both.")
         if self.sample_size is not None and self.input_kind == "rows":
             raise PcaError("invalid_argument", "sample_size goes with input_kind='covariance'. For rows, leave it out.")
+        if self.log_columns and not self.may_log_columns:
+            raise PcaError(
+                "invalid_argument",
+                f"preprocess='{self.preprocess}' transforms every column from its raw values, so it cannot follow "
+                "log_columns. Leave one of them out.",
+            )
+
+    @property
+    def may_log_columns(self) -> bool:
+        return self.preprocess not in _NEED_RAW_VALUES
+
+    @property
+    def takes_changes(self) -> bool:
+        return self.preprocess in ("difference", "log_return")
 
     @property
     def sd_power(self) -> float:

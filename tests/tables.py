@@ -92,3 +92,15 @@ def real_table(load):
     """One of scikit-learn's data sets, with its classes in words."""
     data = load()
     return csv_text(data.data, data.feature_names, data.target_names[data.target].tolist(), "kind")
+
+
+def autoregressive(n, p, correlation, rng):
+    """Independent stationary series of unit variance."""
+    x = rng.standard_normal((n, p))
+    for row in range(1, n):
+        x[row] = correlation * x[row - 1] + np.sqrt(1 - correlation**2) * x[row]
+    return x
+
+
+def random_walks(n, p, seed=0):
+    return np.cumsum(np.random.default_rng(seed).standard_normal((n, p)), axis=0)

@@ -52,11 +52,11 @@ def adequacy(evidence: Evidence) -> Adequacy:
     each = ratio(plain, plain + partial)
     by_column = {model.columns.names[varying[j]]: float(each[j]) for j in np.argsort(each, kind="stable")}
     overall = float(ratio(plain.sum(), plain.sum() + partial.sum()))
-    if model.effective_rows is None:
+    if model.independent_rows is None:
         return Adequacy(overall, by_column, obstacle="no sample size")
     from scipy.special import chdtrc
 
-    statistic = max(-(model.effective_rows - 1 - (2 * width + 5) / 6) * float(np.log(values).sum()), 0)
+    statistic = max(-(model.independent_rows - 1 - (2 * width + 5) / 6) * float(np.log(values).sum()), 0)
     freedom = width * (width - 1) // 2
     return Adequacy(overall, by_column, Bartlett(statistic, freedom, float(chdtrc(freedom, statistic))))
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from pca_core.arrays import Array, ratio
 from pca_core.inference.evidence import shorter_gram
+from pca_core.inference.null_model import NullModel
 from pca_core.runtime.rows import sample_positions
 from pca_core.runtime.supervision import checkpoint
 from pca_core.runtime.threads import in_parallel
@@ -20,15 +21,17 @@ _MOST_CELLS = 1_000_000
 _MOST_COMPONENTS = 200
 # The search ends after this many components in a row that do not help.
 _PATIENCE = 6
+# In standard errors. With dependent rows there is no third test to outvote a count that chance has raised.
+_DEPENDENT_MARGIN = 2
 
 
-def cross_validate(values: Array, rng: np.random.Generator) -> tuple[int, Array]:
+def cross_validate(values: Array, null: NullModel, rng: np.random.Generator) -> tuple[int, Array]:
     """The fewest components within a standard error of the best, and each column's error with them."""
     n_rows, n_columns = values.shape
     most = min(n_columns - 1, n_rows - -(-n_rows // _FOLDS) - 2, _MOST_COMPONENTS)
     if most < 1:
         return 0, np.square(values).mean(axis=0)
-    membership = rng.permutation(n_rows) % _FOLDS
+    membership = null.folds(_FOLDS, rng)
     # Errors are measured on a bounded sample of cells, though the axes come from all of them.
     judged = np.zeros(n_rows, bool)
     judged[sample_positions(n_rows, max(_MOST_CELLS // n_columns, 200))] = True
@@ -51,7 +54,9 @@ def cross_validate(values: Array, rng: np.random.Generator) -> tuple[int, Array]
 
     def is_as_good(count: int) -> bool:
         loss = by_row[count] - by_row[best]
-        return bool(loss.mean() <= loss.std() / np.sqrt(len(loss)) + 1e-12 * by_row[0].mean())
+        error = loss.std() / np.sqrt(min(len(loss), null.independent_rows))
+        margin = error if null.is_independent else _DEPENDENT_MARGIN * error
+        return bool(loss.mean() <= margin + 1e-12 * by_row[0].mean())
 
     count = next(filter(is_as_good, by_row))
     totals = in_parallel(lambda fold: fold.errors(count, every_column=True).sum(axis=0), folds)

@@ -7,6 +7,8 @@ import numpy as np
 from pca_core.arrays import Array, ratio
 from pca_core.decomposing import deepen
 from pca_core.decomposition import Decomposition
+from pca_core.inference.null_model import NullModel
+from pca_core.inference.row_order import AS_THEY_STAND, RowOrder
 from pca_core.inference.simulation import given_covariance, simulated_rows
 from pca_core.lazy import lazy
 from pca_core.model import Model
@@ -30,20 +32,21 @@ LARGEST_COVARIANCE_SIDE = 2000
 
 @dataclass(frozen=True)
 class Sample:
-    """Centred and scaled rows, in units where the fitted table's total variance is 1."""
+    """Centred and scaled rows in their order, in units where the fitted table's total variance is 1."""
 
     values: Array
     weights: Array
     # Among the fitted columns.
     columns: Array
+    null: NullModel
     is_simulated: bool = False
 
 
 class Evidence:
     """`table` is the table as it was given to the fit."""
 
-    def __init__(self, model: Model, table: Rows, seed: int = 0) -> None:
-        self.model, self.table, self.seed = model, table, seed
+    def __init__(self, model: Model, table: Rows, seed: int = 0, order: RowOrder = AS_THEY_STAND) -> None:
+        self.model, self.table, self.seed, self.order = model, table, seed, order
 
     def random(self, stream: int) -> np.random.Generator:
         """A generator for each use, so that no check's result depends on which others ran."""
@@ -101,10 +104,10 @@ class Evidence:
         n_rows = min(model.n_rows, most, max(cells // width, _FEWEST_ROWS))
         if not model.has_rows:
             values = simulated_rows(given_covariance(model, self.table), n_rows, self.random(0))
-            return Sample(values, np.ones(n_rows), np.arange(width), is_simulated=True)
+            return Sample(values, np.ones(n_rows), np.arange(width), NullModel(n_rows), is_simulated=True)
         columns = sample_positions(width, cells // n_rows)
         claim(40 * n_rows * len(columns), "Resampling the table")
-        block = model.chain.over(self.table).sample(n_rows)
+        block = self.order.sample(model.chain.over(self.table), n_rows)
         values = np.empty((len(block), len(columns)))
         for start in range(0, len(block), height := max(1, 2**18 // width)):
             centred = Projection(model, block.take(slice(start, start + height)), 1).centred
@@ -112,7 +115,7 @@ class Evidence:
         weights = block.row_weights() / block.row_weights().mean()
         values *= model.columns.varying[columns] / np.sqrt(model.total_variance)
         values -= weights @ values / len(values)
-        return Sample(values, weights, columns)
+        return Sample(values, weights, columns, NullModel.of(model, len(values)))
 
 
 def shorter_gram(values: Array) -> Array:

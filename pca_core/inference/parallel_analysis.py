@@ -1,4 +1,4 @@
-"""Horn's parallel analysis: count the eigenvalues above those of the table with each column shuffled."""
+"""Horn's parallel analysis: count the eigenvalues above those of the table with its columns unlinked."""
 
 import numpy as np
 
@@ -21,13 +21,13 @@ def parallel_count(evidence: Evidence, sample: Sample) -> tuple[int, int]:
     draws = int(np.clip(_SECONDS / seconds, _FEWEST_DRAWS, _MOST_DRAWS))
     roots = np.sqrt(sample.weights)[:, None]
     weighted = bool(np.ptp(roots) > 0)
-    closed = model.chain.removed_rank > 0 and len(sample.columns) == len(model.columns)
+    closed = model.chain.centres_rows and len(sample.columns) == len(model.columns)
     norms = np.sqrt(np.einsum("i,ij,ij->j", sample.weights, values, values))
     by_column = np.ascontiguousarray(values.T)
 
     def eigenvalues(rng: np.random.Generator) -> Array:
         checkpoint("parallel analysis")
-        shuffled = rng.permuted(by_column, axis=1).T
+        shuffled = sample.null.unlinked(by_column, rng).T
         if closed:
             # Rows that must sum to zero are correlated by that alone, so the shuffled ones must too.
             divisors = model.columns.divisor

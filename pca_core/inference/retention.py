@@ -3,6 +3,7 @@
 This is advice on size. Whether an axis can be read is the verdict's question.
 """
 
+import statistics
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,7 +26,7 @@ _FEWEST_COLUMNS_TO_FAIL = 4
 @dataclass(frozen=True)
 class Retention:
     recommended: int
-    basis: Literal["vote", "spikes", "kaiser"]
+    basis: Literal["vote", "spikes", "kaiser", "trend"]
     # A rule that the evidence cannot settle is left out.
     rules: dict[str, int]
     # The rules that voted, and those that were run again with each column's noise evened out.
@@ -43,35 +44,45 @@ def retention(evidence: Evidence) -> Retention:
     rules, sample, model = _spectrum_rules(evidence), evidence.sample, evidence.model
     if sample is None:
         return Retention(rules["kaiser"], "kaiser", rules)
+    if model.is_trending:
+        return Retention(0, "trend", rules)
     values = sample.values * np.sqrt(sample.weights)[:, None]
     if not model.columns.varying.all():
         values = values[:, values.any(axis=0)]
     shuffled, shuffles = parallel_count(evidence, sample)
-    predicted, column_errors = cross_validate(values, evidence.random(2))
-    if evidence.spectrum_is_whole:
-        threshold = gavish_donoho(evidence.spectrum, round(model.effective_rows or 0), model.columns.n_varying)
-    else:
-        threshold = _threshold_table(values)
-    votes = {"parallel": shuffled, "cross_validation": predicted, "gavish_donoho": threshold}
+    predicted, column_errors = cross_validate(values, sample.null, evidence.random(2))
+    votes = {"parallel": shuffled, "cross_validation": predicted}
+    # The threshold is for white noise, and has no form for any other.
+    if not model.dependence:
+        votes["gavish_donoho"] = _threshold(evidence, values)
+    threshold = votes.get("gavish_donoho", 0)
 
     evened: dict[str, int] = {}
-    if min(predicted, threshold) > shuffled or threshold < shuffled < predicted:
+    is_outvoted = votes.get("gavish_donoho") == shuffled
+    if predicted > shuffled and not is_outvoted:
         even = values * ratio(1, np.sqrt(np.maximum(column_errors, 1e-12 * column_errors.max())))
         again = {
-            "cross_validation": cross_validate(even, evidence.random(2))[0],
+            "cross_validation": cross_validate(even, sample.null, evidence.random(2))[0],
             "gavish_donoho": _threshold_table(even),
         }
-        evened = {name: count for name, count in again.items() if count < votes[name]}
+        evened = {name: count for name, count in again.items() if count < votes.get(name, 0)}
     votes |= evened
-    ceiling = max(_MOST_PREDICTIVE_SHARE * values.shape[1], shuffled + 1, votes["gavish_donoho"] + 1)
+    ceiling = max(_MOST_PREDICTIVE_SHARE * values.shape[1], shuffled + 1, votes.get("gavish_donoho", 0) + 1)
     if values.shape[1] >= _FEWEST_COLUMNS_TO_FAIL and votes["cross_validation"] >= ceiling:
         del votes["cross_validation"]
     rules |= votes
     # Of two, the larger: a component too many costs less than one too few.
-    count = min(sorted(votes.values())[1], evidence.deep.rank or len(values))
+    count = min(statistics.median_high(votes.values()), evidence.deep.rank or len(values))
     if not evened and threshold > max(count, predicted, shuffled) and _are_spikes(evidence, threshold):
         return Retention(threshold, "spikes", rules, tuple(votes), (), shuffles)
     return Retention(count, "vote", rules, tuple(votes), tuple(name for name in evened if name in votes), shuffles)
+
+
+def _threshold(evidence: Evidence, values: Array) -> int:
+    model = evidence.model
+    if evidence.spectrum_is_whole:
+        return gavish_donoho(evidence.spectrum, round(model.effective_rows or 0), model.columns.n_varying)
+    return _threshold_table(values)
 
 
 def _are_spikes(evidence: Evidence, count: int) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from pca_core.arrays import Array, ratio
 from pca_core.decomposing import deepen
 from pca_core.inference.evidence import Evidence, Sample
+from pca_core.inference.null_model import NullModel
 from pca_core.runtime.rows import sample_positions
 from pca_core.runtime.supervision import checkpoint
 from pca_core.runtime.threads import in_parallel
@@ -60,12 +61,13 @@ def stability(evidence: Evidence, sample: Sample, count: int, groups: Sequence[S
     n_rows, side = design.rows.shape
     count = min(count, side)
     sets = [(j,) for j in range(1, count + 1)] + [tuple(group) for group in groups if group[-1] <= count]
+    null = NullModel.of(evidence.model, n_rows)
     own = _covariance(design.rows, design.weights)
     axes = all_eigenpairs(design.covariance)[1][:count]
 
     def resample(rng: np.random.Generator) -> Array:
         checkpoint("bootstrapping")
-        repeats = np.bincount(rng.integers(n_rows, size=n_rows), minlength=n_rows)
+        repeats = null.repeats(rng)
         drawn = np.flatnonzero(repeats)
         change = _covariance(design.rows[drawn], (repeats * design.weights)[drawn]) - own
         covariance = design.rescale(design.covariance + design.damping * change)
@@ -113,13 +115,8 @@ def _design(evidence: Evidence, sample: Sample) -> _Design:
             divisors = column_divisors(drift, model.columns.sd_power)
             return np.asarray(covariance / divisors / divisors[:, None])
 
-        return _Design(
-            values[picks],
-            weights[picks],
-            evidence.covariance,
-            (len(picks) / model.n_rows) ** 0.5,
-            rescale,
-        )
+        sampled, whole = (NullModel.of(model, count).independent_rows for count in (len(picks), model.n_rows))
+        return _Design(values[picks], weights[picks], evidence.covariance, (sampled / whole) ** 0.5, rescale)
 
     # Every resample lies in the span of the rows, so their coordinates in it lose nothing.
     picks = sample_positions(len(values), _LARGEST_SIDE)

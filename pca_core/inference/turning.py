@@ -55,16 +55,18 @@ def estimate_turning(fitted: Decomposition, witnesses: Witnesses) -> Turning:
     scores = scores * np.sqrt(ratio(spectrum[: len(axes)], shares @ scores**2))
 
     # For normal rows, var(pull) is λᵢλⱼ. Rows that are far out on every axis at once raise it.
-    inflation = np.ones(count)
+    tails = np.ones(count)
     if (residual := shares @ residuals) > _NO_GAP:
-        inflation[: len(axes)] = np.maximum((shares * residuals) @ scores**2 / spectrum[: len(axes)] / residual, 1)
-        inflation[len(axes) :] = inflation[len(axes) - 1]
+        tails[: len(axes)] = np.maximum((shares * residuals) @ scores**2 / spectrum[: len(axes)] / residual, 1)
+        tails[len(axes) :] = tails[len(axes) - 1]
     gaps = np.maximum(np.abs(spectrum[:count, None] - spectrum), _NO_GAP * spectrum[:count, None])
-    turns = inflation[:, None] * spectrum[:count, None] * spectrum / gaps**2 / (fitted.effective_rows or 1)
+    turns = tails[:, None] * spectrum[:count, None] * spectrum / gaps**2 / (fitted.independent_rows or 1)
     pulls = _Pulls(scores, spectrum[: len(axes)], axes, _rescaling(fitted, centred, shares))
     followed = np.s_[: len(axes), : len(axes)]
     turns[followed], swaps = pulls.squared_turns(own_share, witnesses.multiplicity)
-    margins = pulls.gap_margins(own_share, witnesses.multiplicity)
+    # Rows that follow their neighbours pull together.
+    turns[followed] *= fitted.inflation
+    margins = pulls.gap_margins(own_share, witnesses.multiplicity) / np.sqrt(fitted.inflation)
     if fitted.columns.n_varying > fitted.n_rows:
         turns *= _effect_on_scores(spectrum, count)
     turns[followed] += swaps

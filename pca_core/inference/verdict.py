@@ -21,13 +21,15 @@ from pca_core.model import Model
 from pca_core.runtime.rows import Rows
 
 Status = Literal["clear", "loose", "together", "unstable", "unjudged"]
-Obstacle = Literal["no sample size", "not converged", "too few rows", "no rows"]
+Obstacle = Literal["no sample size", "not converged", "too few rows", "trending", "no rows"]
 
 # Typical turns in degrees. On samples from real tables, an axis at the first stays within 30° of the
 # population's in 97 cases of 100, and one at the second within 45° in 85.
 CLEAR_DEGREES, LOOSE_DEGREES = 13, 25
 # A group ends at the first gap that will do, which flatters it. So its subspace must be steadier than that.
 _GROUP_DEGREES = 20
+# A subspace of more axes than this may hold, but nobody could read it.
+_LARGEST_GROUP = 12
 # Below this many rows, the estimate of a turn is itself mostly chance.
 FEWEST_ROWS = 10
 # Two eigenvalues this close that the gap test cannot separate are likely to be equal.
@@ -90,11 +92,13 @@ def standing_findings(model: Model, verdict: Verdict) -> list[Finding]:
 
 def judge_axes(model: Model, table: Rows, witnesses: Witnesses | None = None) -> Verdict:
     """`table` is the table as it was given to the fit."""
-    if model.effective_rows is None:
+    if model.independent_rows is None:
         return unjudged(model, "no sample size")
     if not model.solver.converged or any(finding.code == "not_converged" for finding in model.warnings):
         return unjudged(model, "not converged")
-    if model.effective_rows < FEWEST_ROWS:
+    if model.is_trending:
+        return unjudged(model, "trending")
+    if model.independent_rows < FEWEST_ROWS:
         return unjudged(model, "too few rows")
     if witnesses is None:
         witnesses = find_witnesses(model, table) if model.has_rows else simulated_witnesses(model, table)
@@ -170,12 +174,12 @@ def _degrees(squared_turn: float) -> float:
 
 def _count_before_an_even_rest(turning: Turning, model: Model) -> int:
     """How many axes come before the eigenvalues are all equal, as far as John's test of sphericity can tell."""
-    assert model.effective_rows is not None
+    assert model.independent_rows is not None
     for axis, kurtosis in enumerate(turning.kurtosis):
         rest = turning.spectrum[axis:]
         if not 1 < len(rest) <= _MOST_TESTED_EIGENVALUES:
             continue
-        length = max(model.effective_rows - 1, model.columns.n_varying) - axis
+        length = max(model.independent_rows - 1, model.columns.n_varying) - axis
         statistic = length * len(rest) / 2 * float(rest.var() / rest.mean() ** 2) / max(kurtosis, 1)
         freedom = (len(rest) - 1) * (len(rest) + 2) / 2
         if statistic < chi_squared_quantile(freedom, _LATER_AXIS_QUANTILE if axis else _FIRST_AXIS_QUANTILE):
@@ -189,7 +193,7 @@ def _groups(turns: Array, angles: list[float], with_later_axes: int) -> list[ran
     groups, start = [], 0
     while start < min(last, JUDGED_COMPONENTS):
         stop = start
-        while stop < last and angles[stop] > LOOSE_DEGREES:
+        while stop < min(last, start + _LARGEST_GROUP) and angles[stop] > LOOSE_DEGREES:
             stop += 1
             if stop - start > 1 and _subspace_angle(turns, start, stop) <= _GROUP_DEGREES:
                 groups.append(range(start, stop))

@@ -30,10 +30,15 @@ class Witnesses:
     multiplicity: Array
 
 
+def affordable_rows(rows: Rows) -> int:
+    """How many can be looked at closely within a fit."""
+    row_cells = max(rows.shape.stored_cells / rows.shape.n_rows, 1)
+    return int(np.clip(_MOST_CELLS / row_cells, _FEWEST_ROWS, _MOST_ROWS))
+
+
 def find_witnesses(fitted: Decomposition, table: Rows) -> Witnesses:
     rows = fitted.chain.over(table)
-    row_cells = max(rows.shape.stored_cells / fitted.n_rows, 1)
-    sample = rows.sample(int(np.clip(_MOST_CELLS / row_cells, _FEWEST_ROWS, _MOST_ROWS)))
+    sample = rows.sample(affordable_rows(rows))
     found = _projected(fitted, table, sample, np.full(len(sample), fitted.n_rows / len(sample)))
     if len(sample) == fitted.n_rows or _shows_the_variances(fitted, found):
         return found

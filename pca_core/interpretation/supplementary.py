@@ -57,8 +57,8 @@ class NumberTally:
         covariance = x[:, 1 : 1 + count] - x[:, :1] * mean_t
         return np.asarray(np.clip(ratio(covariance, np.sqrt(variance_x * np.maximum(mean_tt - mean_t**2, 0))), -1, 1))
 
-    def associations(self) -> list[Association]:
-        effective = ratio(self._sums[0][:, 0] ** 2, self._squared_weights)
+    def associations(self, inflation: float) -> list[Association]:
+        effective = ratio(self._sums[0][:, 0] ** 2, self._squared_weights) / inflation
         return [Association(r**2, 1, float(rows)) for r, rows in zip(self.correlations(), effective, strict=True)]
 
 
@@ -98,7 +98,7 @@ class CategoryTally:
         for name, (rows, weight, squared, *rest) in sorted(self._sums.items()):
             centroid = np.array(rest[: self._n_axes]) / weight
             variance = (squared / weight**2 - 2 * squared / (weight * n) + 1 / effective) * effective / (effective - 1)
-            v_test = ratio(centroid, np.sqrt(unit * variance) if rows < n and variance > 0 else 0)
+            v_test = ratio(centroid, np.sqrt(unit * variance * model.inflation) if rows < n and variance > 0 else 0)
             found.append(Level(name, int(rows), centroid, v_test))
         return found
 
@@ -110,7 +110,7 @@ class CategoryTally:
         grand = ratio(t.sum(axis=0) ** 2, weights.sum())
         eta2 = np.clip(ratio((t**2 / weights).sum(axis=0) - grand, tt.sum(axis=0) - grand), 0, 1)
         kurtosis = ratio(fourth_powers.sum(axis=0) * weights.sum(), tt.sum(axis=0) ** 2)
-        effective_rows = float(ratio(weights.sum() ** 2, sums[:, 2].sum()))
+        effective_rows = float(ratio(weights.sum() ** 2, sums[:, 2].sum())) / self._model.inflation
         return Association(eta2, len(sums) - 1, effective_rows, _dispersion(sums[:, 0], kurtosis))
 
 

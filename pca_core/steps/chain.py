@@ -43,15 +43,15 @@ class Chain:
 
     def invert(self, values: Array) -> Array:
         """Back to all the given columns; and to their units, if no step has lost those."""
-        for step in reversed(self.steps):
+        for step, names in reversed(list(zip(self.steps, self._names, strict=False))):
             if self.is_invertible or isinstance(step, KeepColumns):
-                values = step.invert(values)
+                values = step.invert(values, names)
         return values
 
     def restore_units(self, values: Array) -> Array:
         """As `invert`, for the columns that go out."""
         transforms = tuple(step for step in self.steps if isinstance(step, Transform))
-        return Chain(self.names, transforms).invert(values)
+        return Chain(self.names, transforms).invert(values) if self.is_invertible else values
 
     @property
     def is_invertible(self) -> bool:
@@ -60,6 +60,12 @@ class Chain:
     @property
     def removed_rank(self) -> int:
         return sum(step.removed_rank for step in self.steps)
+
+    @property
+    def centres_rows(self) -> bool:
+        """Whether each row that goes out sums to zero, if no column is left out."""
+        normalising = self.find(NormaliseRows)
+        return normalising is not None and normalising.removes_level
 
     @property
     def names(self) -> Sequence[str]:
@@ -76,11 +82,15 @@ class Chain:
 
     @lazy
     def for_new_rows(self) -> "Replay":
-        normalising = self.find(NormaliseRows)
-        early = self if normalising is None else self.before(normalising)
+        first = next((step for step in self.steps if step.needs_whole_rows), None)
+        early = self if first is None else self.before(first)
         # Up to there each step acts on cells alone, so the columns that it would drop need not be given.
         on_cells = tuple(step for step in early.steps if step.applies_to_new_rows and step.sources is None)
-        return Replay(early.sources, Chain(early.names, on_cells), Chain(early.names, self.steps[len(early.steps) :]))
+        on_rows = tuple(step for step in self.steps[len(early.steps) :] if step.applies_to_new_rows)
+        if isinstance(first, NormaliseRows):
+            return Replay(early.sources, Chain(early.names, on_cells), Chain(early.names, on_rows))
+        # The other steps on whole rows let gaps pass.
+        return Replay(early.sources, Chain(early.names, on_cells + on_rows), Chain(self.names))
 
     @lazy
     def _names(self) -> list[Sequence[str]]:

@@ -17,7 +17,7 @@ class KeepColumns(Step):
     def apply(self, block: Block, names: Sequence[str]) -> Block:
         return replace(block, values=take_columns(block.values, self.kept))
 
-    def invert(self, values: Array) -> Array:
+    def invert(self, values: Array, names: Sequence[str]) -> Array:
         whole = np.tile(self._stand_ins(), (len(values), 1))
         whole[:, self.kept] = values
         return whole

@@ -24,7 +24,7 @@ class Step:
     def apply(self, block: Block, names: Sequence[str]) -> Block:
         raise NotImplementedError
 
-    def invert(self, values: Array) -> Array:
+    def invert(self, values: Array, names: Sequence[str]) -> Array:
         return values
 
     @property
@@ -38,6 +38,11 @@ class Step:
     @property
     def removed_rank(self) -> int:
         return 0
+
+    @property
+    def needs_whole_rows(self) -> bool:
+        """Whether a cell's result depends on the other cells of its row."""
+        return False
 
     @property
     def applies_to_new_rows(self) -> bool:
@@ -76,5 +81,6 @@ def refuse_densifying(shape: Shape) -> None:
         raise PcaError(
             "too_large",
             f"Preprocessing or imputing this sparse table would make {byte_size(8 * shape.n_rows * shape.n_columns)} "
-            "of dense numbers. preprocess='log1p', preprocess='l2' and missing='drop' keep it sparse.",
+            "of dense numbers. missing='drop' keeps it sparse, as do preprocess 'log_counts', 'log1p', "
+            "'hellinger' and 'l2'.",
         )

@@ -17,7 +17,6 @@ from pca_core.arrays import (
     with_values,
 )
 from pca_core.errors import PcaError
-from pca_core.options import Preprocess
 from pca_core.phrases import clip
 from pca_core.runtime.rows import Block
 from pca_core.steps.step import Step
@@ -32,6 +31,22 @@ class Transform(Step):
         return (matrix if self.keeps_sparsity else dense(matrix)).astype(np.float64, copy=False)
 
 
+def refuse_cells(block: Block, names: Sequence[str], marked: Array, need: str, remedy: str) -> None:
+    """`marked` is laid out like the block's stored values."""
+    if marked.any():
+        rows, columns = cells_where(block.values, marked)
+        raise PcaError(
+            "out_of_range",
+            f"{need}, but row {block.positions[rows[0]] + 1} of column '{clip(names[columns[0]])}' is "
+            f"{block.values[rows[0], columns[0]]:g}. {remedy}.",
+        )
+
+
+def divide_rows(matrix: Matrix, divisors: Array) -> Matrix:
+    with np.errstate(invalid="ignore"):
+        return with_values(matrix, stored_values(matrix) / row_factors(matrix, divisors))
+
+
 @dataclass(frozen=True, eq=False)
 class Logarithm(Transform):
     plus_one: bool
@@ -39,17 +54,12 @@ class Logarithm(Transform):
     def apply(self, block: Block, names: Sequence[str]) -> Block:
         matrix = self._as_floats(block.values)
         values, floor = stored_values(matrix), -1 if self.plus_one else 0
-        if (outside := values <= floor).any():
-            rows, columns = cells_where(matrix, outside)
-            remedy = "Exclude" if self.plus_one else "Use preprocess='log1p' for counts with zeros, or exclude"
-            raise PcaError(
-                "out_of_range",
-                f"This logarithm needs values above {floor}, but row {block.positions[rows[0]] + 1} of column "
-                f"'{clip(names[columns[0]])}' is {matrix[rows[0], columns[0]]:g}. {remedy} the column.",
-            )
+        remedy = "Exclude" if self.plus_one else "Use preprocess='log1p' where there are zeros, or exclude"
+        need = f"This logarithm needs values above {floor}"
+        refuse_cells(replace(block, values=matrix), names, values <= floor, need, f"{remedy} the column")
         return replace(block, values=with_values(matrix, np.log1p(values) if self.plus_one else np.log(values)))
 
-    def invert(self, values: Array) -> Array:
+    def invert(self, values: Array, names: Sequence[str]) -> Array:
         return np.asarray(np.expm1(values) if self.plus_one else np.exp(values))
 
     @property
@@ -69,11 +79,11 @@ class NormaliseRows(Transform):
         if self.removes_size and len(block):
             # Dividing by the largest value first keeps the squares in range.
             largest = np.ravel(dense(abs(matrix).max(axis=1)))
-            matrix = _divide_rows(matrix, np.where(largest == 0, 1, largest))
+            matrix = divide_rows(matrix, np.where(largest == 0, 1, largest))
         if self.removes_level:
             matrix = matrix - matrix.mean(axis=1, keepdims=True)
         if self.removes_size and len(block):
-            matrix = _divide_rows(matrix, self._sizes(matrix, block))
+            matrix = divide_rows(matrix, self._sizes(matrix, block))
         return replace(block, values=matrix)
 
     @property
@@ -83,6 +93,10 @@ class NormaliseRows(Transform):
     @property
     def keeps_sparsity(self) -> bool:
         return not self.removes_level
+
+    @property
+    def needs_whole_rows(self) -> bool:
+        return True
 
     @property
     def removed_rank(self) -> int:
@@ -101,17 +115,40 @@ class NormaliseRows(Transform):
         return np.asarray(sizes)
 
 
-# For each choice of `preprocess`, the steps that come before any imputation, and those that come after it.
-PREPROCESSING: dict[Preprocess, tuple[tuple[Step, ...], tuple[Step, ...]]] = {
-    "none": ((), ()),
-    "log": ((Logarithm(plus_one=False),), ()),
-    "log1p": ((Logarithm(plus_one=True),), ()),
-    "clr": ((Logarithm(plus_one=False),), (NormaliseRows(removes_level=True, removes_size=False),)),
-    "snv": ((), (NormaliseRows(removes_level=True, removes_size=True),)),
-    "l2": ((), (NormaliseRows(removes_level=False, removes_size=True),)),
-}
+@dataclass(frozen=True, eq=False)
+class Derivative(Transform):
+    """The slope along each row, per column, of a parabola fitted to `window` neighbours (Savitzky–Golay)."""
 
+    window: int
 
-def _divide_rows(matrix: Matrix, divisors: Array) -> Matrix:
-    with np.errstate(invalid="ignore"):
-        return with_values(matrix, stored_values(matrix) / row_factors(matrix, divisors))
+    def apply(self, block: Block, names: Sequence[str]) -> Block:
+        from scipy import ndimage, signal
+
+        values = self._as_floats(block.values)
+        if not len(values):
+            return replace(block, values=values)
+        gaps = np.isnan(values)
+        slopes = signal.savgol_filter(np.where(gaps, 0, values), self.window, polyorder=2, deriv=1, axis=1)
+        if gaps.any():
+            # At each end, the slopes of half a window all come from the one whole window there.
+            half = self.window // 2
+            centres = np.clip(np.arange(values.shape[1]), half, values.shape[1] - 1 - half)
+            slopes[ndimage.maximum_filter1d(gaps, self.window, axis=1)[:, centres]] = np.nan
+        return replace(block, values=slopes)
+
+    @property
+    def is_invertible(self) -> bool:
+        return False
+
+    @property
+    def keeps_sparsity(self) -> bool:
+        return False
+
+    @property
+    def needs_whole_rows(self) -> bool:
+        return True
+
+    @property
+    def removed_rank(self) -> int:
+        """The slopes at each end lie on a line, so they add one dimension to that of their window's centre."""
+        return max(self.window - 3, 1)

@@ -33,7 +33,8 @@ class DescribeArguments(Arguments):
     limit: Count | None = Field(None, description="Variables and rows to list. Default 20 and 10.")
     output_path: str | None = Field(
         None,
-        description="Save all variables' figures, or with rotation the rotated scores: .csv, .parquet, .xlsx or .npy.",
+        description="Save all variables' figures, or with rotation the rotated scores: .csv, .parquet, .xlsx or .npy. "
+        ".npz saves the projection, for use elsewhere.",
     )
     overwrite: Overwrite = False
 

@@ -25,12 +25,11 @@ class FitArguments(ShapedTableArguments):
         description="Default auto: leaves out columns and rows over half empty; drops incomplete rows if at most "
         "10%, else imputes.",
     )
-    preprocess: Literal["none", "log", "log1p", "clr", "snv", "l2"] = Field(
-        "none",
-        description="Before centring: log1p for counts, clr for compositions, snv for spectra, "
-        "l2 for unit rows. Default "
-        "none.",
-    )
+    preprocess: Literal[
+        "none", "log", "log1p", "log_counts", "hellinger", "clr", "snv", "l2", "derivative", "difference", "log_return"
+    ] = Field("none", description="Default none.")
+    log_columns: tuple[str, ...] = Field((), description="Skewed columns to log.")
+    positive: tuple[str, ...] = Field((), description="Columns that must rise with PC1, PC2, ...")
     top_variable: Count | None = Field(None, description="Fit only this many most variable columns.")
     sample_size: Count | None = Field(None, description="Rows behind a covariance matrix.")
     solver: Literal["auto", "svd", "iterative"] = Field("auto", description="Default auto, which is exact.")

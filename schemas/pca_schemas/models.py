@@ -24,7 +24,7 @@ class StoredModel(Result):
 class ModelResource(StoredModel):
     """A stored model as an MCP resource. The axes are there up to 300 numbers."""
 
-    options: dict[str, str | int | float]
+    options: dict[str, str | int | float | list[str]]
     explained_variance: list[Variance]
     total_variance: Variance
     explained_variance_ratio: list[Fraction]

@@ -184,4 +184,5 @@ class InputReport(Result):
     label_column: str | None = None
     columns_left_out: list[LeftOut] | None = None
     rows_left_out: list[LeftOut] | None = None
+    steps: list[str] | None = Field(None, description="What was done to the values, in order.")
     notes: list[str] | None = None

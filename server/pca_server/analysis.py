@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,8 @@ from pca_core.arrays import Array
 from pca_core.decomposing import given_row_count, is_fitted_table
 from pca_core.decomposition import Decomposition
 from pca_core.errors import PcaError
+from pca_core.inference.dependence import with_dependence
+from pca_core.inference.row_order import RowOrder
 from pca_core.inference.verdict import Verdict, judge_axes, unjudged
 from pca_core.interpretation.bands import Ordering, column_ordering
 from pca_core.lazy import lazy
@@ -26,6 +28,7 @@ from pca_server.tables.columns import row_names
 from pca_server.tables.loading import source_changed
 from pca_server.tables.selection import Selection
 from pca_server.tables.survey.roles import Roles, assign_roles
+from pca_server.tables.survey.row_order import row_order
 from pca_server.tables.table import Table
 from pca_server.workspace import Workspace
 
@@ -78,6 +81,8 @@ class Analysis:
         key = "is fitted", record.heading.model_id
         if not (same_reader or analysis.rows.remember(key, lambda: is_fitted_table(model, analysis.rows))):
             raise read_differently("it has other values")
+        if model.dependence is None:
+            return replace(analysis, model=with_dependence(model, analysis.rows, analysis.order))
         return analysis
 
     @lazy
@@ -87,6 +92,11 @@ class Analysis:
     @lazy
     def roles(self) -> Roles:
         return self.known_roles or assign_roles(self.table)
+
+    @lazy
+    def order(self) -> RowOrder:
+        """Of the rows."""
+        return row_order(self.table, self.roles, self.selection.columns)
 
     @lazy
     def ordering(self) -> Ordering | None:
@@ -167,7 +177,7 @@ def verdict_of(record: Record, workspace: Workspace) -> Verdict:
         if error.code not in ("source_changed", "path_not_allowed"):
             raise
         return unjudged(record.model, "no rows")
-    verdict = judge_axes(record.model, analysis.rows)
+    verdict = judge_axes(analysis.model, analysis.rows)
     workspace.store.add_verdict(record.heading.model_id, verdict)
     return verdict
 

@@ -3,6 +3,7 @@
 import ctypes
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextvars import ContextVar
 
@@ -12,6 +13,8 @@ WAITING_FOR_TABLE = "waiting for the table"
 _WAIT_SECONDS = 0.05
 # A claim below this share of the budget never waits, so a small call is answered at once.
 _SMALL_SHARE = 1 / 64
+# Handing freed memory back takes a few milliseconds, so it is not done after every small call.
+_RETURN_SECONDS = 1
 
 
 class MemoryBudget:
@@ -22,6 +25,7 @@ class MemoryBudget:
         self._held: dict[Call, int] = {}
         self._waiting: set[Call] = set()
         self._changed = threading.Condition()
+        self._returned_at = time.monotonic()
 
     def reserve(self, call: "Call", size: int) -> None:
         if size < self.limit * _SMALL_SHARE:
@@ -41,7 +45,9 @@ class MemoryBudget:
         self._shrink_cache(max(room, 0))
 
     def release(self, call: "Call") -> None:
-        if self._waiting and self._held.get(call):
+        is_due = time.monotonic() > self._returned_at + _RETURN_SECONDS
+        if is_due or (self._waiting and self._held.get(call)):
+            self._returned_at = time.monotonic()
             _return_freed_memory()
         with self._changed:
             self._held.pop(call, None)

@@ -5,9 +5,9 @@ import pytest
 from scipy.linalg import hadamard
 
 from pca_core import fit
+from pca_core.inference.baseline import measure_baseline
 from pca_core.inference.evidence import Evidence
 from pca_core.inference.influence import influential_rows
-from pca_core.inference.limits import new_q_limits, t2_limit
 from pca_core.inference.parallel_analysis import parallel_count
 from pca_core.inference.retention import retention
 from pca_core.inference.stability import stability
@@ -95,9 +95,8 @@ def test_limits_hold_on_new_rows(n, p, scale):
         x = planted(n + 1000, p, np.array([6, 4, 3]) * max(p / 50, 1) ** 0.5, seed)
         model = fit(x[:n], 3, scale=scale)
         new = project_new(model, Block(x[n:], range(1000)))
-        rates.append(
-            [(new.q > new_q_limits(model, rows_of(x[:n]))[-1]).mean(), (new.t2 > t2_limit(model, 3, True)).mean()]
-        )
+        t2_limit, q_limit = measure_baseline(model, rows_of(x[:n])).limits(model, 3, 0.95)
+        rates.append([(new.q > q_limit).mean(), (new.t2 > t2_limit).mean()])
     assert ((np.mean(rates, axis=0) > 0.02) & (np.mean(rates, axis=0) < 0.09)).all()
 
 

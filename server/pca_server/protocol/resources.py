@@ -45,10 +45,11 @@ def list_resources(workspace: Workspace, cursor: str | None) -> types.ListResour
 def model_resource(workspace: Workspace, uri: str) -> dict[str, Any]:
     record = workspace.store.load(uri.removeprefix(MODEL_URI) if uri.startswith(MODEL_URI) else f" {uri}")
     model = record.model
+    options = {**vars(model.options), "log_columns": shown(model.options.log_columns[:_LISTED]) or None}
     with_axes = model.axes.size <= INLINE_NUMBERS
     return ModelResource(
         **stored_model(record.heading).as_json(),
-        options={name: value for name, value in vars(model.options).items() if value is not None},
+        options={name: value for name, value in options.items() if value is not None},
         **variance_fields(model, _LISTED),
         warnings=warning_reports(record.warnings),
         verdict=None if record.verdict is None else verdict_report(record.verdict),

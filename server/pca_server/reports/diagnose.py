@@ -131,7 +131,8 @@ def _retention(evidence: Evidence, advice: Retention) -> schema.Retention:
 
 def _stability(evidence: Evidence, found: Stability | None) -> schema.Stability:
     if found is None:
-        return schema.Stability(resamples=0, components=[], groups=[], note=words.NO_SAMPLE_SIZE)
+        note = words.TRENDING if evidence.model.is_trending else words.NO_SAMPLE_SIZE
+        return schema.Stability(resamples=0, components=[], groups=[], note=note)
 
     def figures(spread: Spread) -> dict[str, Any]:
         return {name: value for name, value in vars(spread).items() if name != "components"}

@@ -1,5 +1,6 @@
 """The result of pca_fit."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -30,7 +31,7 @@ _SMALL_FIT_CHARACTERS, _SMALL_FIT_COLUMNS = 7999, 30
 _LISTED_COMPONENTS, _DESCRIBED_COMPONENTS, _LISTED_COLUMNS = 400, 10, 100
 
 
-def fit_result(record: Record, analysis: Analysis, verdict: Verdict) -> FitResult:
+def fit_result(record: Record, analysis: Analysis, verdict: Verdict, notes: Sequence[str]) -> FitResult:
     model, labelled = analysis.model, analysis.model.has_rows and analysis.selection.label is not None
     count, width = model.n_components, len(model.columns)
     listed, described = min(count, _LISTED_COMPONENTS), min(count, _DESCRIBED_COMPONENTS)
@@ -59,7 +60,7 @@ def fit_result(record: Record, analysis: Analysis, verdict: Verdict) -> FitResul
         row_names=names,
         scores=scores,
         solver=SolverReport(**asdict(model.solver)),
-        input=input_report(record.origin, analysis.table, analysis.selection.label, analysis),
+        input=input_report(record.origin, analysis.table, analysis.selection.label, analysis, notes),
     )
     parts = [
         *WARNING_PARTS,

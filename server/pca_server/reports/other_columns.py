@@ -69,7 +69,8 @@ class Relating:
         self._numbers = NumberTally(n_axes, columns_as_matrix(table, table.survey.sample, others.numeric))
         self._categories = {column: CategoryTally(analysis.model, n_axes) for column in others.categorical}
         self._tallies = {table.names[column]: tally for column, tally in self._categories.items()}
-        self._effective_rows = analysis.model.effective_rows or 0
+        self._effective_rows = analysis.model.independent_rows or 0
+        self._inflation = analysis.model.inflation
 
     def observe(self, part: Projected) -> None:
         scores = part.rows.scores[:, : len(self._to_unit_scores)] @ self._to_unit_scores
@@ -109,7 +110,8 @@ class Relating:
 
     def relations(self, shown: Array, tried: Array) -> Relations:
         # A class code is tested once, as a category: that finds whatever its correlation would.
-        associations: dict[str, Association] = dict(zip(self._names, self._numbers.associations(), strict=True))
+        numbers = self._numbers.associations(self._inflation)
+        associations: dict[str, Association] = dict(zip(self._names, numbers, strict=True))
         associations |= {name: tally.association(_FEWEST_TESTED_ROWS) for name, tally in self._tallies.items()}
         links: dict[str, list[Tie]] = {}
         for link in find_links(associations, tried):

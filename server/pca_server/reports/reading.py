@@ -22,6 +22,7 @@ from pca_server.tables.sheet import Role
 from pca_server.tables.table import Table
 from pca_server.wording import omitted
 from pca_server.wording.reading import reading_note
+from pca_server.wording.steps import changed_too, step_sentences
 
 _NAMED, _DECODED_NAMES, _MOST_CODINGS, _LONGEST_CONDITION = 8, 3, 50, 300
 _UNFITTED_ROLES: tuple[Role, ...] = ("date", "category", "text", "address", "metadata", "unreadable", "empty")
@@ -32,7 +33,9 @@ INPUT_PARTS = (
 )
 
 
-def input_report(origin: Origin, table: Table, label: int | None, fit: Analysis | None = None) -> InputReport:
+def input_report(
+    origin: Origin, table: Table, label: int | None, fit: Analysis | None = None, notes: Sequence[str] = ()
+) -> InputReport:
     pages, shaping = table.plan.file.pages, origin.shaping
     page, pivot = pages[0], shaping.pivot and asdict(shaping.pivot)
     columns = [
@@ -69,8 +72,15 @@ def input_report(origin: Origin, table: Table, label: int | None, fit: Analysis 
         label_column=None if label is None else clip(table.names[label]),
         columns_left_out=columns or None,
         rows_left_out=[entry for entry in _rows_left_out(table, fit) if entry.count] or None,
-        notes=list(filter(None, map(reading_note, table.remarks))) or None,
+        steps=(step_sentences(fit.model) if fit else None) or None,
+        notes=[*filter(None, map(reading_note, table.remarks)), *_changed_with_them(origin, fit), *notes] or None,
     )
+
+
+def _changed_with_them(origin: Origin, fit: Analysis | None) -> list[str]:
+    plan = origin.shaping.differencing
+    others = plan.columns[len(fit.selection.columns) :] if plan and fit else ()
+    return [changed_too(others)] if others else []
 
 
 def _decoded_names(table: Table, page: Page) -> list[str]:

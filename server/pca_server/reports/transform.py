@@ -9,13 +9,16 @@ import numpy as np
 import polars as pl
 
 from pca_core.arrays import Array
+from pca_core.inference.monitor import Monitor
 from pca_core.inference.outliers import OutlierWatch
+from pca_core.inference.shift import Batch
 from pca_core.interpretation.bands import column_ordering
+from pca_core.interpretation.quantiles import groups_at
 from pca_core.model import Model
 from pca_core.phrases import clip
 from pca_core.projection import Projection
 from pca_schemas.table import InputReport
-from pca_schemas.transform import TransformArguments, TransformResult
+from pca_schemas.transform import Alarm, Shift, TransformArguments, TransformResult
 from pca_server.reports.common import (
     LISTED_VARIANCES,
     WARNING_PARTS,
@@ -27,24 +30,30 @@ from pca_server.reports.common import (
 )
 from pca_server.reports.reading import INPUT_PARTS
 from pca_server.reports.trimming import Part, trimmed
+from pca_server.tables.chunk import Chunk
+from pca_server.tables.copying import Copied
 from pca_server.wording import omitted
-from pca_server.wording.outliers import outlier_sentence
+from pca_server.wording.outliers import alarm_sentence, outlier_sentence
 from pca_server.wording.transform import transform_summary
 from pca_server.wording.worded import Worded
 
 # The fitted rows' outliers are pca_diagnose's subject, so only a few are listed here.
 _FITTED_OUTLIERS = 5
+_LISTED_SHIFTS = 50
+_BY_ROW = ("row_names", "scores", "reconstructed", "t2", "q", "PC1_quantile", "kept_cells")
 
 
 @dataclass(frozen=True)
 class Piece:
-    """Some transformed rows. Most are never shown, so their names are made on demand."""
+    """Some transformed rows. Most are never shown, so the table's own cells are found on demand."""
 
-    names: Callable[[], pl.Series]
+    cells: Callable[[], Chunk]
     values: Array
     # None where scores came in.
     rows: Projection | None
     incomplete: int = 0
+    # For new rows.
+    batch: Batch | None = None
 
 
 @dataclass
@@ -52,10 +61,16 @@ class Transformed:
     n_rows: int
     page: range
     watch: OutlierWatch
+    names_in: Callable[[Chunk], pl.Series]
+    copied: Copied
+    # Of PC1, where its quantile groups were asked for.
+    cuts: Array | None
+    monitor: Monitor | None
+    alarm: Alarm | None = None
     incomplete: int = 0
     empty: int = 0
-    names: list[str] = field(default_factory=list)
-    # For each row of the page: its values, then T² and Q.
+    # For each row of the page: its name and copied cells; and its values, then T², Q and any group.
+    leading: list[tuple[Any, ...]] = field(default_factory=list)
     figures: list[Array] = field(default_factory=list)
     outlier_names: dict[int, str] = field(default_factory=dict)
     _seen: int = 0
@@ -64,15 +79,23 @@ class Transformed:
         rows = piece.rows
         on_page = slice(max(self.page.start - self._seen, 0), max(self.page.stop - self._seen, 0))
         if len(values := piece.values[on_page]):
-            distances = [rows.t2[on_page], rows.q[on_page]] if rows else []
-            self.names += piece.names()[on_page].to_list()
-            self.figures += list(np.column_stack([values, *distances]))
+            cells = piece.cells().take(on_page)
+            self.leading += zip(self.names_in(cells), *self.copied.cells(cells), strict=True)
+            figures = [rows.t2, rows.q, *self.groups(rows)] if rows else []
+            self.figures += list(np.column_stack([values, *(figure[on_page] for figure in figures)]))
         if rows and len(kept := self.watch.observe(rows)):
-            self.outlier_names |= zip(rows.block.row_positions()[kept].tolist(), piece.names()[kept], strict=True)
+            names = self.names_in(piece.cells().take(kept))
+            self.outlier_names |= zip(rows.block.row_positions()[kept].tolist(), names, strict=True)
+        if rows and self.monitor and piece.batch:
+            self.monitor.observe(rows, piece.batch)
         self.incomplete += piece.incomplete
         self.empty += int(np.isnan(piece.values[:, 0]).sum())
         self._seen += len(piece.values)
         return piece
+
+    def groups(self, rows: Projection) -> list[Array]:
+        """One column, or none."""
+        return [] if self.cuts is None else [groups_at(rows.scores[:, 0], self.cuts, rows.model.spectrum[0] ** 0.5)]
 
 
 def transform_result(
@@ -85,29 +108,39 @@ def transform_result(
     saved: Path | None,
 ) -> TransformResult:
     mode, watch = arguments.mode, done.watch
-    gives_rows, monitors = mode in ("reconstruct", "inverse"), mode != "inverse"
+    gives_rows, monitors = arguments.gives_rows, mode != "inverse"
     width = len(model.columns) if gives_rows else count
-    figures = np.array(done.figures).reshape(-1, width + 2 if monitors else width)
+    figures = np.array(done.figures) if done.figures else np.empty((0, width + 3))
     fields: dict[str, Any] = {"reconstructed" if gives_rows else "scores": _with_nulls(figures[:, :width])}
     if gives_rows and len(figures):
         fields["columns"] = shown(model.columns.names)
+
+    if done.cuts is not None:
+        fields |= {"PC1_quantile": _with_nulls(figures[:, -1]), "cut_points": done.cuts.tolist()}
+    if done.copied.quotable and not saved:
+        fields["kept_cells"] = _kept_cells(done)
+        fields["kept_columns"] = shown(done.copied.quotable)
 
     unpaged = max(done.n_rows - arguments.offset - len(figures), 0)
     next_page = None if saved else omitted.transformed_rows(arguments.offset)
     parts = [
         *WARNING_PARTS,
         *INPUT_PARTS,
-        Part(("row_names", "scores", "reconstructed", "t2", "q"), 2, next_page, least=0, beyond=unpaged),
+        Part(_BY_ROW, 2, next_page, least=0, beyond=unpaged),
+        Part(("shift",), 1, omitted.SHIFTS, least=5, beyond=max(count - _LISTED_SHIFTS, 0) if done.monitor else 0),
+        Part(("cut_points",), 1, is_whole=True),
         Part(("columns",), 3, is_whole=True),
         variance_part(2, 10, count - LISTED_VARIANCES),
     ]
-    far_rows = ""
+    monitoring = []
     if monitors:
         outliers = watch.worst(column_ordering(model))[: None if arguments.has_table else _FITTED_OUTLIERS]
         names = [done.outlier_names[row.position] for row in outliers]
         fields |= {
-            "t2": _with_nulls(figures[:, -2]),
-            "q": _with_nulls(figures[:, -1]),
+            "t2": _with_nulls(figures[:, width]),
+            "q": _with_nulls(figures[:, width + 1]),
+            "shift": _shifts(done.monitor),
+            "first_alarm": done.alarm,
             "t2_limit": watch.t2_limit,
             "q_limit": watch.q_limit,
             "n_outliers": watch.flagged,
@@ -116,10 +149,10 @@ def transform_result(
         }
         parts.append(Part(("outliers",), 2, omitted.NEW_OUTLIERS, least=5, beyond=watch.flagged - len(outliers)))
         if arguments.has_table:
-            far_rows = outlier_sentence(model, watch, outliers, names)
+            monitoring = [alarm_sentence(done.alarm, watch), outlier_sentence(model, watch, outliers, names)]
     result = TransformResult(
         model_id=arguments.model_id,
-        summary=transform_summary(model, mode, done.n_rows, count, saved, far_rows, warnings),
+        summary=transform_summary(model, arguments, done.n_rows, count, saved, done.copied.names, monitoring, warnings),
         warnings=warning_reports(warnings),
         omitted=[],
         **variance_fields(model, min(count, LISTED_VARIANCES)),
@@ -127,12 +160,27 @@ def transform_result(
         n_rows=done.n_rows,
         n_components=count,
         offset=arguments.offset,
-        row_names=shown(done.names),
+        row_names=shown(name for name, *_ in done.leading),
         output_path=None if saved is None else clip(str(saved), 1000),
         input=read,
         **fields,
     )
     return trimmed(result, parts)
+
+
+def _kept_cells(done: Transformed) -> list[list[str | None]]:
+    places = [1 + done.copied.names.index(name) for name in done.copied.quotable]
+    return [[None if row[place] is None else clip(str(row[place])) for place in places] for row in done.leading]
+
+
+def _shifts(monitor: Monitor | None) -> list[Shift] | None:
+    if monitor is None or (batch := monitor.batch) is None or not batch.weight:
+        return None
+    count = min(batch.first.n_components, _LISTED_SHIFTS)
+    return [
+        Shift(component=axis + 1, mean=batch.means[axis], variance_ratio=ratio if batch.n_rows > 1 else None)
+        for axis, ratio in enumerate(batch.variance_ratios[:count].tolist())
+    ]
 
 
 def _with_nulls(values: Array) -> list[Any]:

@@ -3,18 +3,23 @@
 from collections.abc import Iterable
 from typing import Any
 
+from pca_core.decomposition import Dependence
+from pca_core.inference.baseline import Baseline
 from pca_core.inference.verdict import AxisVerdict, Verdict
 from pca_core.model import Model
 from pca_core.names import NumberedNames
 from pca_core.options import Options
 from pca_core.solvers.solution import SolverReport
 from pca_core.steps.chain import Chain
+from pca_core.steps.changes import Changes
 from pca_core.steps.cleaning import KeepRows
 from pca_core.steps.coding import CodedColumns
+from pca_core.steps.counts import Hellinger, LogCounts
 from pca_core.steps.imputation import FillCells
+from pca_core.steps.logged_columns import LogColumns
 from pca_core.steps.selection import KeepFilledColumns, KeepVaryingColumns
 from pca_core.steps.step import Step
-from pca_core.steps.transforms import Logarithm, NormaliseRows
+from pca_core.steps.transforms import Derivative, Logarithm, NormaliseRows
 from pca_schemas.table import Reading
 from pca_server.files.fingerprints import Fingerprint, SampledFingerprint
 from pca_server.store import schema
@@ -27,6 +32,11 @@ _STEPS: dict[type[Step], type[schema.Stored]] = {
     KeepFilledColumns: schema.KeepFilledColumns,
     KeepRows: schema.KeepRows,
     Logarithm: schema.Logarithm,
+    LogColumns: schema.LogColumns,
+    LogCounts: schema.LogCounts,
+    Hellinger: schema.Hellinger,
+    Derivative: schema.Derivative,
+    Changes: schema.Changes,
     FillCells: schema.FillCells,
     NormaliseRows: schema.NormaliseRows,
     KeepVaryingColumns: schema.KeepVaryingColumns,
@@ -35,7 +45,8 @@ _STEPS: dict[type[Step], type[schema.Stored]] = {
 
 def to_stored(record: Record) -> tuple[schema.Model, Arrays]:
     model, origin, names = record.model, record.origin, record.model.chain.given_names
-    arrays = {"axes": model.axes, "spectrum": model.spectrum, "q_limits": record.q_limits}
+    arrays = {"axes": model.axes, "spectrum": model.spectrum}
+    arrays |= {f"baseline/{name}": getattr(record.baseline, name) for name in schema.Baseline.arrays}
     arrays |= {f"columns/{name}": getattr(model.columns, name) for name in schema.Columns.arrays}
     for place, step in enumerate(model.chain.steps):
         arrays |= {f"steps/{place}/{name}": getattr(step, name) for name in _STEPS[type(step)].arrays}
@@ -56,6 +67,8 @@ def to_stored(record: Record) -> tuple[schema.Model, Arrays]:
         rank=model.rank,
         solver=_taken(schema.Solver, model.solver),
         ties=model.ties,
+        baseline=_taken(schema.Baseline, record.baseline),
+        dependence=None if model.dependence is None else _taken(schema.Dependence, model.dependence),
         verdict=None if record.verdict is None else stored_verdict(record.verdict),
         warnings=tuple(_taken(schema.Notice, warning) for warning in record.warnings),
         has_names=record.has_names,
@@ -70,6 +83,7 @@ def from_stored(heading: schema.Heading, stored: schema.Model, arrays: Arrays) -
     names = stored.columns.given_names or NumberedNames(stored.columns.n_given)
     chain = Chain(names, tuple(_step(step, f"steps/{place}/", arrays) for place, step in enumerate(stored.steps)))
     by_column = {name: arrays[f"columns/{name}"] for name in schema.Columns.arrays}
+    of_baseline = {name: arrays[f"baseline/{name}"] for name in schema.Baseline.arrays}
     model = Model(
         chain=chain,
         columns=CodedColumns(chain.names, chain.sources, sd_power=stored.columns.sd_power, **by_column),
@@ -84,6 +98,7 @@ def from_stored(heading: schema.Heading, stored: schema.Model, arrays: Arrays) -
         ddof=stored.options.ddof,
         options=Options(**dict(stored.options)),
         ties=stored.ties,
+        dependence=None if stored.dependence is None else Dependence(**dict(stored.dependence)),
     )
     return Record(
         heading,
@@ -94,7 +109,7 @@ def from_stored(heading: schema.Heading, stored: schema.Model, arrays: Arrays) -
         stored.has_names,
         stored.label_column,
         stored.weight_column,
-        arrays["q_limits"],
+        Baseline(alarm_inflation=stored.baseline.alarm_inflation, **of_baseline),
         stored.made_by,
     )
 

@@ -22,9 +22,13 @@ def migrate(version: int, document: Document, arrays: Arrays) -> tuple[Document,
 def _from_format_1(old: Document, old_arrays: Arrays) -> tuple[Document, Arrays]:
     fitted, sd = old_arrays["fitted"], old_arrays["sd"][old_arrays["fitted"]]
     sd_power = {"none": 0.0, "pareto": 0.5, "standard": 1.0}[old["options"]["scale"]]
-    arrays: Arrays = {name: old_arrays[name] for name in ("axes", "spectrum", "q_limits", "data") if name in old_arrays}
+    arrays: Arrays = {name: old_arrays[name] for name in ("axes", "spectrum", "data") if name in old_arrays}
     arrays["columns/centre"], arrays["columns/sd"] = old_arrays["mean"][fitted], sd
     arrays["columns/divisor"] = np.where(sd > 0, sd**sd_power, 1.0)
+    limits = old_arrays["q_limits"][None]
+    baseline = {"levels": np.array([0.95]), "q_limits": limits, "t2_floors": np.zeros_like(limits)}
+    baseline |= dict.fromkeys(("mean_errors", "spread_errors", "cuts"), np.empty(0))
+    arrays |= {f"baseline/{name}": array for name, array in baseline.items()}
     steps = _steps_of_format_1(old, old_arrays)
     for place, (_, own) in enumerate(steps):
         arrays |= {f"steps/{place}/{name}": array for name, array in own.items()}
@@ -42,7 +46,8 @@ def _from_format_1(old: Document, old_arrays: Arrays) -> tuple[Document, Arrays]
         "sd_power": sd_power,
     }
     document["n_rows"] = old["cleaning"]["n_rows"]
-    document["verdict"] = None
+    document["baseline"] = {"alarm_inflation": 1.0}
+    document["verdict"] = document["dependence"] = None
     document["warnings"] = [_warning_of_format_1(warning) for warning in old["warnings"]]
     return document, arrays
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pca_core.arrays import Array
+from pca_core.inference.baseline import Baseline
 from pca_core.inference.verdict import Verdict
 from pca_core.model import Model
 from pca_server import VERSION
@@ -23,6 +23,5 @@ class Record:
     has_names: bool
     label_column: str | None
     weight_column: str | None
-    # For new rows, with 1, 2, … components. NaN where unknown.
-    q_limits: Array
+    baseline: Baseline
     made_by: str = VERSION

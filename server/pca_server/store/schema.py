@@ -43,12 +43,15 @@ class Options(Stored):
     scale: Literal["none", "standard", "pareto"]
     ddof: Literal[0, 1]
     missing: Literal["auto", "drop", "impute", "error"]
-    preprocess: Literal["none", "log", "log1p", "clr", "snv", "l2"]
+    preprocess: Literal[
+        "none", "log", "log1p", "log_counts", "hellinger", "clr", "snv", "l2", "derivative", "difference", "log_return"
+    ]
     top_variable: int | None
     input_kind: Literal["rows", "covariance"]
     sample_size: int | None
     solver: Literal["auto", "svd", "iterative"]
     max_iterations: int | None
+    log_columns: tuple[str, ...] = ()
 
 
 class KeepFilledColumns(Stored):
@@ -72,6 +75,32 @@ class Logarithm(Stored):
     plus_one: bool
 
 
+class LogColumns(Stored):
+    kind: Literal["log_columns"] = "log_columns"
+    plain: tuple[str, ...]
+    plus_one: tuple[str, ...]
+
+
+class LogCounts(Stored):
+    kind: Literal["log_counts"] = "log_counts"
+    total: float
+
+
+class Hellinger(Stored):
+    kind: Literal["hellinger"] = "hellinger"
+
+
+class Derivative(Stored):
+    kind: Literal["derivative"] = "derivative"
+    window: int
+
+
+class Changes(Stored):
+    kind: Literal["changes"] = "changes"
+    logged: tuple[str, ...]
+    logged_plus_one: tuple[str, ...]
+
+
 class FillCells(Stored):
     arrays = ("cells", "values")
     kind: Literal["fill_cells"] = "fill_cells"
@@ -88,7 +117,19 @@ class KeepVaryingColumns(Stored):
     kind: Literal["keep_varying_columns"] = "keep_varying_columns"
 
 
-Step = KeepFilledColumns | KeepRows | Logarithm | FillCells | NormaliseRows | KeepVaryingColumns
+Step = (
+    KeepFilledColumns
+    | KeepRows
+    | Logarithm
+    | LogColumns
+    | LogCounts
+    | Hellinger
+    | Derivative
+    | Changes
+    | FillCells
+    | NormaliseRows
+    | KeepVaryingColumns
+)
 
 
 class Columns(Stored):
@@ -106,12 +147,23 @@ class Solver(Stored):
     relative_error: float
 
 
+class Dependence(Stored):
+    inflation: float
+    lag_correlation: float
+    is_trending: bool
+
+
+class Baseline(Stored):
+    arrays = ("levels", "q_limits", "t2_floors", "mean_errors", "spread_errors", "cuts")
+    alarm_inflation: float
+
+
 class AxisVerdict(Stored):
     component: int
     status: Literal["clear", "loose", "together", "unstable", "unjudged"]
     angle: float | None
     group: tuple[int, ...]
-    obstacle: Literal["no sample size", "not converged", "too few rows", "no rows"] | None
+    obstacle: Literal["no sample size", "not converged", "too few rows", "trending", "no rows"] | None
 
 
 class Notice(Stored):
@@ -169,9 +221,9 @@ class Origin(Stored):
 
 
 class Model(Stored):
-    """model.json. The arrays of the i-th step are under steps/i/, and those of the columns under columns/."""
+    """model.json. The arrays of the i-th step are under steps/i/, and the others' under their field's name."""
 
-    arrays = ("axes", "spectrum", "q_limits")
+    arrays = ("axes", "spectrum")
     # The release that read the table.
     made_by: str
     options: Options
@@ -183,7 +235,9 @@ class Model(Stored):
     rank: int | None
     solver: Solver
     ties: tuple[int, ...]
-    # None in a model from format 1.
+    baseline: Baseline
+    # Both None in a model from format 1.
+    dependence: Dependence | None
     verdict: tuple[AxisVerdict, ...] | None
     warnings: tuple[Notice, ...]
     has_names: bool

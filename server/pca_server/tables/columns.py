@@ -22,6 +22,13 @@ def column_cells(table: Table, chunk: Chunk, column: int) -> pl.Series:
     return pl.Series(column_numbers(table, chunk, column), nan_to_null=True)
 
 
+def column_values(table: Table, chunk: Chunk, column: int) -> pl.Series:
+    """Text or numbers, by the column's kind, although the table may keep the spelling of its numbers too."""
+    if table.is_text[column]:
+        return chunk.beside[column]
+    return pl.Series(column_numbers(table, chunk, column), nan_to_null=True)
+
+
 def column_text(table: Table, chunk: Chunk, column: int) -> pl.Series:
     return spelled(table, column, column_cells(table, chunk, column))
 

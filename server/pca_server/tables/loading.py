@@ -22,13 +22,14 @@ from pca_server.supervision import current_call
 from pca_server.tables.cache import TableCache
 from pca_server.tables.detect.signatures import PARQUET
 from pca_server.tables.origin import Origin
-from pca_server.tables.plan import Page, Pivot, ReadingPlan, Shaping
+from pca_server.tables.plan import Differencing, Page, Pivot, ReadingPlan, Shaping
 from pca_server.tables.read.matrices import sheet_in_memory
 from pca_server.tables.read.opening import open_bundle, open_file, open_pasted, open_with_catalog
 from pca_server.tables.read.reading import Source, read_table
 from pca_server.tables.shape.coding import with_numbers
 from pca_server.tables.shape.condition import Condition
-from pca_server.tables.shape.shaping import as_in_the_file, shaped
+from pca_server.tables.shape.differencing import as_planned
+from pca_server.tables.shape.shaping import as_in_the_file, shaped, with_chosen_rows
 from pca_server.tables.sheet import Request, Sheet, reading_bytes
 from pca_server.tables.table import Runner, Table, run_here
 
@@ -65,6 +66,8 @@ class Loader:
     def load(self, origin: Origin, expected: Sequence[str] = (), worded: Collection[str] = ()) -> Table:
         """For a model's new rows, `expected` are its columns, and `worded` those that it read by `read.levels`."""
         shaping = origin.shaping
+        if shaping.differencing:
+            return self._load_changes(origin, shaping.differencing)
         in_header = () if shaping.transpose or shaping.pivot else expected
         coded = frozenset(coding.column for coding in shaping.codings if expected)
         request = Request(origin.read, frozenset(in_header), frozenset(worded), coded)
@@ -94,6 +97,18 @@ class Loader:
             if shaping.codings
             else as_meant()
         )
+        reserve(table.working_bytes)
+        return table
+
+    def _load_changes(self, origin: Origin, differencing: Differencing) -> Table:
+        shaping = origin.shaping
+
+        def make() -> Table:
+            levels = self.load(origin.before_differencing())
+            return with_chosen_rows(as_planned(levels, differencing), shaping, origin.plan)
+
+        sheet = origin.annotations and origin.annotations.read.sheet
+        table = self._cached((origin.path, origin.text, origin.read.model_dump_json(), shaping, sheet), origin, make)
         reserve(table.working_bytes)
         return table
 

@@ -1,7 +1,7 @@
 """Where a table came from: enough to read it again, and to know whether it has changed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pca_core.arrays import Array
 from pca_schemas.table import Reading
@@ -29,6 +29,11 @@ class Origin:
     @property
     def description(self) -> str:
         return self.path or ("pasted text" if self.text is not None else "inline data")
+
+    def before_differencing(self) -> "Origin":
+        """Rows are chosen afterwards: if a crash were left out first, its fall would land on the day after."""
+        every_row = replace(self.shaping, rows=None, exclude_rows=(), differencing=None)
+        return replace(self, shaping=every_row, plan=self.plan and replace(self.plan, label=None))
 
     @property
     def all_files(self) -> tuple[Fingerprint, ...]:

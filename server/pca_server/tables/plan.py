@@ -7,6 +7,8 @@ its rows. They are part of the model format. Columns go by their place, and rows
 from dataclasses import dataclass
 from typing import Literal
 
+# How a date is written: as a day; as a month or a quarter; or as a number.
+DateForm = Literal["ymd", "dmy", "mdy", "periods", "numbers"]
 Aggregate = Literal["sum", "mean", "count"]
 
 
@@ -108,6 +110,26 @@ class Pivot:
 
 
 @dataclass(frozen=True)
+class Clock:
+    """The columns that date the rows, the most significant first."""
+
+    columns: tuple[str, ...]
+    # Of the first.
+    form: DateForm
+    # In a panel, the column that says which series a row belongs to.
+    within: str | None = None
+
+
+@dataclass(frozen=True)
+class Differencing:
+    columns: tuple[str, ...]
+    logged: tuple[str, ...]
+    logged_plus_one: tuple[str, ...]
+    # None where the rows are taken as they stand.
+    clock: Clock | None
+
+
+@dataclass(frozen=True)
 class Shaping:
     """What the caller asked to be done to the table in the file."""
 
@@ -118,3 +140,4 @@ class Shaping:
     exclude_rows: tuple[str, ...] = ()
     label_column: str | None = None
     codings: tuple[Coding, ...] = ()
+    differencing: Differencing | None = None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pca_server.tables.cells.marks import MarkKind
-from pca_server.tables.plan import Coding, Pivot
+from pca_server.tables.plan import Clock, Coding, Pivot
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,16 @@ class Joined:
     unused: int
 
 
-DropReason = Literal["where", "missing a value that where needs", "no key for the pivot", "not in rows", "exclude_rows"]
+@dataclass(frozen=True)
+class Differenced:
+    clock: Clock | None
+    # 1 if the rows stood oldest first, −1 if newest first, else 0.
+    direction: int
+
+
+DropReason = Literal[
+    "where", "missing a value that where needs", "no key for the pivot", "no earlier row", "not in rows", "exclude_rows"
+]
 
 
 @dataclass(frozen=True)
@@ -106,5 +115,6 @@ Remark = (
     | Pivoted
     | Turned
     | Joined
+    | Differenced
     | Dropped
 )

@@ -1,6 +1,7 @@
 """Tables of results, written block by block at full precision. Labels stay text."""
 
 import csv
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,18 +21,21 @@ _PLAIN_NUMBER = r"^[-+]?\d*\.?\d+([eE][-+]?\d+)?$"
 
 @dataclass(frozen=True)
 class Output:
-    label_name: str
+    # Of the label, and of any columns that are copied after it.
+    leading_names: Sequence[str]
     names: Sequence[str]
     n_rows: int
-    # Labels and numbers for some rows at a time.
-    blocks: Iterable[tuple[pl.Series, Array]]
+    # The leading columns and the numbers, for some rows at a time.
+    blocks: Iterable[tuple[Sequence[pl.Series], Array]]
     # How many leading columns a .npy file takes, where not all: it has no names to tell the rest apart.
     matrix_width: int | None = None
+    # Among `names`, those of groups, which are written without a decimal point.
+    whole_numbers: Sequence[str] = ()
 
     @property
     def header(self) -> list[str]:
-        *names, label = unique_names([*self.names, self.label_name])
-        return [label, *names]
+        names = unique_names([*self.names, *self.leading_names])
+        return names[len(self.names) :] + names[: len(self.names)]
 
 
 def write_table(output: Output, path: Path, suffix: str) -> None:
@@ -41,19 +45,22 @@ def write_table(output: Output, path: Path, suffix: str) -> None:
 
 def _frames(output: Output) -> Iterator[pl.DataFrame]:
     """Blocks gathered into frames of a size that is worth a call into Polars."""
-    label, *names = output.header
-    waiting: list[tuple[pl.Series, Array]] = []
+    header = output.header
+    waiting: list[tuple[Sequence[pl.Series], Array]] = []
 
     def frame() -> pl.DataFrame:
-        numbers = np.empty((sum(len(values) for _, values in waiting), len(names)), order="F")
+        numbers = np.empty((sum(len(values) for _, values in waiting), len(output.names)), order="F")
         np.concatenate([values for _, values in waiting], out=numbers)
-        columns = [pl.Series(name, column, nan_to_null=True) for name, column in zip(names, numbers.T, strict=True)]
-        return pl.DataFrame([pl.concat([labels for labels, _ in waiting]).alias(label), *columns])
+        columns = [pl.concat(own) for own in zip(*(leading for leading, _ in waiting), strict=True)]
+        for name, column in zip(output.names, numbers.T, strict=True):
+            cells = pl.Series(column, nan_to_null=True)
+            columns.append(cells.cast(pl.Int64) if name in output.whole_numbers else cells)
+        return pl.DataFrame([cells.alias(name) for cells, name in zip(columns, header, strict=True)])
 
     size = 0
-    for labels, values in output.blocks:
-        waiting.append((labels, values))
-        size += text_bytes(labels) + values.nbytes
+    for leading, values in output.blocks:
+        waiting.append((leading, values))
+        size += sum(map(text_bytes, leading)) + values.nbytes
         if size >= batch_bytes():
             yield frame()
             waiting, size = [], 0
@@ -74,9 +81,10 @@ def _write_delimited(output: Output, path: Path, separator: str) -> None:
         csv.writer(text, delimiter=separator, lineterminator="\n").writerow(_defused(pl.Series(output.header)))
     with path.open("ab") as file:
         for frame in _frames(output):
-            frame.replace_column(0, _defused(frame.to_series(0))).write_csv(
-                file, include_header=False, separator=separator
-            )
+            for place in range(len(output.leading_names)):
+                if (cells := frame.to_series(place)).dtype == pl.String:
+                    frame.replace_column(place, _defused(cells))
+            frame.write_csv(file, include_header=False, separator=separator)
 
 
 def _write_parquet(output: Output, path: Path) -> None:
@@ -106,11 +114,11 @@ def _write_npy(output: Output, path: Path) -> None:
 def _write_xlsx(output: Output, path: Path) -> None:
     import xlsxwriter
 
-    if output.n_rows > _SHEET_ROWS or len(output.names) >= _SHEET_COLUMNS:
+    if output.n_rows > _SHEET_ROWS or len(output.header) > _SHEET_COLUMNS:
         raise PcaError(
             "too_large",
             f"A sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns, and this table is {output.n_rows:,} × "
-            f"{len(output.names) + 1:,}. Use .csv or .parquet.",
+            f"{len(output.header):,}. Use .csv or .parquet.",
         )
     with path.open("wb") as file:
         book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True})
@@ -118,15 +126,16 @@ def _write_xlsx(output: Output, path: Path) -> None:
         try:
             for column, name in enumerate(output.header):
                 sheet.write_string(0, column, name[:_CELL_CHARACTERS])
-            for labels, values in output.blocks:
-                for label, numbers in zip(labels, values.tolist(), strict=True):
+            for leading, values in output.blocks:
+                for *cells, numbers in zip(*leading, values.tolist(), strict=True):
                     row += 1
                     if row % 1024 == 0:
                         checkpoint("writing", row / output.n_rows)
-                    sheet.write_string(row, 0, label[:_CELL_CHARACTERS])
-                    for column, number in enumerate(numbers, 1):
-                        if number == number:
-                            sheet.write_number(row, column, number)
+                    for column, cell in enumerate([*cells, *numbers]):
+                        if isinstance(cell, str):
+                            sheet.write_string(row, column, cell[:_CELL_CHARACTERS])
+                        elif cell is not None and math.isfinite(cell):
+                            sheet.write_number(row, column, cell)
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None

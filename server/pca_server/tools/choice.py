@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from pca_core.arrays import pick
 from pca_core.errors import PcaError
 from pca_core.findings import Finding
+from pca_core.steps.changes import Changes
 from pca_schemas.table import ShapedTableArguments
 from pca_server.tables.origin import Origin
 from pca_server.tables.selection import Selection, select_columns
 from pca_server.tables.shape.coding import find_codings
+from pca_server.tables.shape.differencing import plan_differencing
 from pca_server.tables.survey.roles import Roles, assign_roles
 from pca_server.tables.survey.suspects.blocks import outside_the_block, unlike_rows
 from pca_server.tables.survey.suspects.cells import suspect_cells
@@ -50,12 +52,18 @@ class Choice:
             roles = assign_roles(table)
         return cls(arguments, origin, table, roles, selection)
 
+    def differenced(self, step: Changes, logs_all: bool, workspace: Workspace) -> "Choice":
+        """The same choice of columns, as their changes."""
+        plan = plan_differencing(self.table, self.roles, self.selection, step, logs_all)
+        origin = replace(self.origin, shaping=replace(self.origin.shaping, differencing=plan))
+        return replace(self, origin=origin, table=workspace.loader.load(origin))
+
     @property
     def asked(self) -> Asked:
         given = self.arguments.model_dump(mode="json", exclude_defaults=True, exclude={"data", "text"})
         return Asked(given, pick(self.table.names, self.selection.columns))
 
-    def findings(self) -> list[Finding]:
+    def findings(self, are_logged: bool = False) -> list[Finding]:
         """What the caller has settled is not doubted again."""
         arguments, table, roles, columns = self.arguments, self.table, self.roles, self.selection.columns
         findings = rows_left_out(table)
@@ -65,7 +73,7 @@ class Choice:
         findings += [shape] if shape else []
         findings += suspect_cells(table, columns)
         if self.origin.read.missing_values is None:
-            findings += missing_value_codes(table, columns)
+            findings += missing_value_codes(table, columns, are_logged and not arguments.pivot)
         if arguments.columns is None:
             findings += suspect_columns(table, roles, columns)
             findings += [] if arguments.transpose or arguments.pivot else outside_the_block(table, columns)

@@ -19,11 +19,12 @@ from pca_server.outputs import find_destination
 from pca_server.reports.common import PAGE_NUMBERS
 from pca_server.reports.describe import Description, Rotated, describe_result
 from pca_server.reports.other_columns import OtherColumns, Relating
+from pca_server.reports.projection_file import write_projection
 from pca_server.reports.row_ranking import RankedRows, RowRanking
 from pca_server.tables.columns import find_columns, label_heading
 from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
 from pca_server.tools.tool import Tool
-from pca_server.wording.warnings import reminders, word_findings
+from pca_server.wording.warnings import ABOUT_THE_AXES, reminders, word_findings
 from pca_server.wording.worded import Setting
 from pca_server.workspace import Workspace
 
@@ -33,12 +34,12 @@ _VARIABLES, _ROWS, _LONGEST_PAGE = 20, 10, 300
 
 def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
     record = workspace.store.load(arguments.model_id)
-    model = record.model
-    check_components(model, arguments.components or [1])
-    asked = np.array(arguments.components) - 1 if arguments.components else np.arange(model.n_components)
+    check_components(record.model, arguments.components or [1])
+    asked = np.array(arguments.components) - 1 if arguments.components else np.arange(record.model.n_components)
     components = asked[: _MOST_COMPONENTS if arguments.components else JUDGED_COMPONENTS]
-    destination = find_destination(workspace, arguments.output_path, arguments.overwrite, TABLE_SUFFIXES)
+    destination = find_destination(workspace, arguments.output_path, arguments.overwrite, (*TABLE_SUFFIXES, ".npz"))
     analysis, verdict = Analysis.of(record, workspace), verdict_of(record, workspace)
+    model = analysis.model
     if arguments.rows:
         analysis.require_rows("`rows`")
 
@@ -49,13 +50,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
     tried = np.union1d(np.arange(min(deep.n_components, JUDGED_COMPONENTS)), components)
     score_sd = np.sqrt(deep.explained_variance[: tried[-1] + 1])
     relating = Relating(analysis, others, np.diag(1 / score_sd), score_sd)
-    warnings = reminders(
-        model,
-        verdict,
-        record.warnings,
-        max(arguments.components or [0]) or None,
-        ("scale_dominance", "influential_rows"),
-    )
+    warnings = reminders(model, verdict, record.warnings, max(arguments.components or [0]) or None, ABOUT_THE_AXES)
     rotated = None
     if arguments.rotation == "varimax":
         rotation = varimax(model, asked)
@@ -74,7 +69,11 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
             if rotated:
                 rotated.relating.observe(part)
         rows, supplementary_rows = ranking.result()
-    if destination:
+    if destination and destination.suffix == ".npz":
+        weights = _to_rotated_scores(model, asked, rotated.rotation).T @ model.axes if rotated else model.axes[asked]
+        with destination.writing() as path:
+            write_projection(model, weights, path)
+    elif destination:
         output = _rotated_scores(analysis, asked, rotated.rotation) if rotated else _variable_table(analysis, asked)
         with destination.writing() as path:
             write_table(output, path, destination.suffix)
@@ -144,16 +143,16 @@ def _variable_table(analysis: Analysis, components: Array) -> Output:
     names = ["mean", "sd", *(f"{figure}_PC{component + 1}" for figure in figures for component in components)]
     mean = model.columns.centre if analysis.model.has_rows else np.full(len(model.columns), np.nan)
     values = np.column_stack([mean, model.columns.sd, *figures.values()])
-    return Output("variable", names, len(values), [(pl.Series(list(model.columns.names)), values)])
+    return Output(["variable"], names, len(values), [([pl.Series(list(model.columns.names))], values)])
 
 
 def _rotated_scores(analysis: Analysis, components: Array, rotation: Rotation) -> Output:
     analysis.require_rows("rotated scores")
     model = analysis.model
     turn = _to_rotated_scores(model, components, rotation)
-    blocks = analysis.map_fitted(lambda part: (analysis.names_in(part.cells), part.rows.scores @ turn))
+    blocks = analysis.map_fitted(lambda part: ([analysis.names_in(part.cells)], part.rows.scores @ turn))
     names = [f"RC{number}" for number in range(1, len(components) + 1)]
-    return Output(label_heading(analysis.table, analysis.selection.label), names, model.n_rows, blocks)
+    return Output([label_heading(analysis.table, analysis.selection.label)], names, model.n_rows, blocks)
 
 
 TOOL = Tool(

@@ -6,13 +6,14 @@ from pca_core.inference.evidence import Evidence
 from pca_core.inference.numerics import numerics
 from pca_core.inference.outliers import watch_fitted_rows
 from pca_core.inference.retention import retention
+from pca_core.inference.row_order import AS_THEY_STAND
 from pca_core.inference.stability import stability
 from pca_core.inference.verdict import groups_of
 from pca_schemas.diagnose import DiagnoseArguments, DiagnoseResult
 from pca_server.analysis import Analysis, verdict_of
 from pca_server.reports.diagnose import LISTED_COMPONENTS, Diagnosis, diagnose_result
 from pca_server.tools.tool import Tool
-from pca_server.wording.warnings import reminders
+from pca_server.wording.warnings import ABOUT_THE_AXES, reminders
 from pca_server.workspace import Workspace
 
 _OUTLIER_ROWS, _MOST_OUTLIER_ROWS = 10, 200
@@ -22,8 +23,8 @@ def run(arguments: DiagnoseArguments, workspace: Workspace) -> DiagnoseResult:
     record = workspace.store.load(arguments.model_id)
     analysis, verdict = Analysis.of(record, workspace), verdict_of(record, workspace)
     model, checks = analysis.model, set(arguments.checks)
-    evidence = Evidence(model, analysis.rows, arguments.seed)
-    found = Diagnosis(verdict, reminders(model, verdict, record.warnings, also=("scale_dominance", "influential_rows")))
+    evidence = Evidence(model, analysis.rows, arguments.seed, analysis.order if model.dependence else AS_THEY_STAND)
+    found = Diagnosis(verdict, reminders(model, verdict, record.warnings, also=ABOUT_THE_AXES))
     if "retention" in checks:
         found.retention = retention(evidence)
     groups = groups_of(verdict)
@@ -36,7 +37,7 @@ def run(arguments: DiagnoseArguments, workspace: Workspace) -> DiagnoseResult:
     listed = min(max(reach), LISTED_COMPONENTS)
     if "gaps" in checks:
         found.gaps = separation.gaps(evidence, verdict, listed)
-    if "stability" in checks and evidence.sample:
+    if "stability" in checks and not model.is_trending and evidence.sample:
         found.stability = stability(evidence, evidence.sample, listed, groups)
     if "numerics" in checks:
         found.numerics = numerics(evidence)

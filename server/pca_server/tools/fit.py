@@ -9,16 +9,19 @@ import numpy as np
 
 from pca_core.arrays import pick
 from pca_core.errors import PcaError
-from pca_core.findings import DominantColumns, Finding
+from pca_core.findings import DominantColumns, Finding, InfluentialRows
 from pca_core.fitting import fit_rows
-from pca_core.inference.influence import influential_rows
-from pca_core.inference.limits import new_q_limits
+from pca_core.inference.baseline import measure_baseline
+from pca_core.inference.dependence import with_dependence
+from pca_core.inference.patterns import with_patterns
+from pca_core.inference.row_order import AS_THEY_STAND
 from pca_core.inference.verdict import judge_axes, standing_findings
 from pca_core.inference.witnesses import find_witnesses
 from pca_core.model import Model
 from pca_core.names import NumberedNames
 from pca_core.options import Options
 from pca_core.phrases import quoted
+from pca_core.steps.changes import Changes
 from pca_schemas.fit import FitArguments, FitResult
 from pca_server.analysis import Analysis
 from pca_server.reports.fit import fit_result
@@ -26,52 +29,95 @@ from pca_server.store.record import Record
 from pca_server.store.schema import Heading
 from pca_server.store.store import new_model_id
 from pca_server.supervision import current_call
+from pca_server.tables.columns import find_columns
 from pca_server.tables.origin import Origin
 from pca_server.tables.selection import Selection
-from pca_server.tables.survey.suspects.findings import SingleColumn
+from pca_server.tables.survey.suspects.findings import SingleColumn, ZerosApart
 from pca_server.tables.survey.suspects.shape import mostly_categories
 from pca_server.tables.table import Table
 from pca_server.tools.choice import Choice, refuse_unsettled
+from pca_server.tools.positive import with_positive
 from pca_server.tools.tool import Tool
 from pca_server.wording.about_shape import remedy_for_categories
+from pca_server.wording.steps import not_logged
 from pca_server.wording.warnings import word_findings, word_table_finding
 from pca_server.wording.worded import Asked, Setting
 from pca_server.workspace import Workspace
 
+# Of an axis's squared weights.
+_MOSTLY = 0.75
+
 
 def run(arguments: FitArguments, workspace: Workspace) -> FitResult:
+    # A slip in the options is reported before any file is read.
     options = Options(**{field.name: getattr(arguments, field.name) for field in fields(Options)})
     choice = Choice.of(arguments, workspace, arguments.weight_column)
-    table, selection, findings, asked = choice.table, choice.selection, choice.findings(), choice.asked
+    selection, asked = choice.selection, choice.asked
+    findings = choice.findings(are_logged=options.preprocess in ("log", "log1p") or bool(options.log_columns))
     if not len(selection.columns):
         raise _nothing_to_fit(choice)
     refuse_unsettled(findings, asked)
 
+    names, weighted = _names(arguments, choice.table, selection), selection.weight is not None
+    logged, notes = _logged_columns(choice, arguments.log_columns)
+    options, changes = replace(options, log_columns=logged), None
+    if options.takes_changes and options.input_kind == "rows":
+        changes = Changes.plan(choice.table.rows(selection.columns), names, options)
+        choice = choice.differenced(changes, options.preprocess == "log_return", workspace)
+    table = choice.table
     rows = table.rows(selection.columns, selection.weight)
     try:
-        model = fit_rows(rows, options, _names(arguments, table, selection), weighted=selection.weight is not None)
+        model = fit_rows(rows, options, names, weighted, changes)
     except PcaError as error:
         raise _with_likely_cause(error, findings, asked) from None
     analysis = Analysis(model, table, selection, choice.roles)
+    order = analysis.order if model.has_rows else AS_THEY_STAND
+    model, turns = with_positive(analysis, arguments.positive)
+    model = with_dependence(model, rows, order)
+    analysis = replace(analysis, model=model)
     witnesses = find_witnesses(model, rows) if model.has_rows else None
     verdict = judge_axes(model, rows, witnesses)
     findings += [_with_standardised_view(finding, analysis) for finding in standing_findings(model, verdict)]
     if witnesses:
-        findings += influential_rows(model, rows, witnesses)
+        findings = _without_what_zeros_cause(with_patterns(findings, model, rows, witnesses, order), analysis)
 
     origin = replace(choice.origin, plan=table.plan)
     warnings = word_findings(findings, Setting(model, verdict, analysis.names_at, asked, is_fit=True))
     label, weight = (None if column is None else table.names[column] for column in (selection.label, selection.weight))
     heading = _heading(model, origin, arguments.name, workspace)
     record = Record(
-        heading, model, verdict, warnings, origin, table.has_names, label, weight, new_q_limits(model, rows)
+        heading, model, verdict, warnings, origin, table.has_names, label, weight, measure_baseline(model, rows, order)
     )
-    result = fit_result(record, analysis, verdict)
+    result = fit_result(record, analysis, verdict, notes + turns)
     call = current_call.get()
     call.confirm_sources()
     workspace.store.save(record)
     call.unless_delivered(lambda: workspace.store.delete([heading.model_id]))
     return result
+
+
+def _logged_columns(choice: Choice, given: Sequence[str]) -> tuple[tuple[str, ...], list[str]]:
+    """The fitted ones, and a note on any other: two fixes may log a column and exclude it."""
+    fitted = set(choice.selection.columns.tolist())
+    named = find_columns(choice.table, given, "log_columns", lambda places: [p for p in places if p in fitted])
+    unfitted = [choice.table.names[column] for column in named if column not in fitted]
+    logged = tuple(choice.table.names[column] for column in named if column in fitted)
+    return logged, [not_logged(unfitted)] if unfitted else []
+
+
+def _without_what_zeros_cause(findings: list[Finding], analysis: Analysis) -> list[Finding]:
+    """Where zeros that stand for missing make an axis, neither a column's units nor a row is to blame."""
+    model = analysis.model
+    zeros = {name for finding in findings if isinstance(finding, ZerosApart) for name in finding.columns}
+    # One such column may well be the largest by its units too.
+    if len(zeros) < 2:
+        return findings
+    made_by_zeros = np.square(model.axes) @ [name in zeros for name in model.columns.names] > _MOSTLY
+    return [
+        finding
+        for finding in findings
+        if not (isinstance(finding, DominantColumns | InfluentialRows) and made_by_zeros[finding.components[0] - 1])
+    ]
 
 
 def _nothing_to_fit(choice: Choice) -> PcaError:
@@ -115,7 +161,7 @@ def _with_standardised_view(finding: Finding, analysis: Analysis) -> Finding:
     model, weighted = analysis.model, analysis.selection.weight is not None
     options = replace(model.options, scale="standard", n_components=2, variance_target=None)
     try:
-        standardised = fit_rows(analysis.rows, options, model.chain.given_names, weighted)
+        standardised = fit_rows(analysis.rows, options, model.chain.given_names, weighted, model.chain.find(Changes))
     except PcaError as error:
         if error.code != "too_large":
             raise
@@ -144,12 +190,14 @@ TOOL = Tool(
     "pca_fit",
     "Fit a PCA",
     "Start here: exact principal component analysis of a table whose rows are the things to compare (else "
-    "transpose). Give one of path, text or data. "
-    "Headers, labels, identifiers, number formats and missing cells are handled, and `input` says "
-    "how. Data is centred but NOT scaled by default: pass scale='standard' when columns have different units. Keep the "
-    "default for one shared unit (spectra, embeddings, yields). Returns a model_id for the other tools, fractions of "
-    "the TOTAL variance, each axis's strongest variables, a verdict on whether another sample would give each axis, "
-    "and warnings. Tell the user of any with severity 'warning'.",
+    "transpose). Give one of path, text or data. Headers, labels, identifiers, number formats and missing cells are "
+    "handled, and `input` says how. Data is centred but NOT scaled by default: pass scale='standard' when columns "
+    "have different units. Keep the default for one shared unit (spectra, embeddings, yields). preprocess: log_counts "
+    "for sequencing counts (with top_variable; log1p leaves depth as PC1), hellinger for species, clr for "
+    "compositions, snv or derivative for spectra, l2 for unit rows, log_return for prices, difference for other "
+    "trending series. Returns a model_id for the other tools, fractions of the TOTAL variance, each axis's strongest "
+    "variables, a verdict on whether another sample would give each axis, and warnings. Tell the user of any with "
+    "severity 'warning'.",
     FitArguments,
     FitResult,
     run,

@@ -42,17 +42,6 @@ def word_axis_finding(finding: found.Finding, setting: Setting) -> Worded:
             return worded(
                 finding, "The rotation had not settled, so its loadings are approximate.", "Rotate fewer components."
             )
-        case found.Drift(statistic, count, n_rows):
-            name, meaning = {
-                "q": ("Q", "they vary in ways that the model has not seen"),
-                "t2": ("T²", "they lie far out along its components"),
-            }[statistic]
-            return worded(
-                finding,
-                f"{count:,} of {n_rows:,} rows ({percent(count / n_rows)}) exceed the {name} limit, where chance gives "
-                f"5%: {meaning}.",
-                "Check the units and the process, or refit.",
-            )
         case found.TooFewRowsToSeparate(first, ratio):
             return worded(
                 finding,

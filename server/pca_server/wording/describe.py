@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from pca_core.decomposition import Decomposition
+from pca_core.findings import Code
 from pca_core.inference.verdict import Verdict
 from pca_core.interpretation.bands import Ordering
 from pca_core.interpretation.poles import poles
@@ -16,6 +17,8 @@ from pca_server.wording.worded import Worded, headline_of
 
 _SUMMARISED_AXES, _SUMMARISED_ROTATED_AXES, _MOST_LINKS = 3, 6, 3
 _NAMED_ITEMS, _MOST_OTHER_AXES = 5, 2
+# These change what the axes are about, so they come first.
+_OVERRIDING: tuple[Code, ...] = ("wrong_shape", "not_converged", "scale_dominance", "size_effect")
 # An axis separates groups if half of its variance lies between them. Cohen calls a share under 6% small.
 _SEPARATING, _SLIGHT = 0.5, 0.06
 
@@ -71,8 +74,9 @@ def description_summary(
     # Rows that make an axis are part of its description, even where they are not worth alarm.
     making = [each.headline for each in warnings if each.code == "influential_rows" and each.components[0] in shown]
     row = making[0] if making else headline_of(warnings, "influential_rows") or _standout_sentence(standout)
-    opening = headline_of(warnings, "wrong_shape", "not_converged", "scale_dominance")
-    sentences = [opening, *axes, verdict_sentence(model, verdict, components), *links, row]
+    opening = headline_of(warnings, *_OVERRIDING)
+    arch = headline_of(warnings, "arch_effect")
+    sentences = [opening, *axes, arch, verdict_sentence(model, verdict, components), *links, row]
     return paragraph(sentences, optional=[row, *links[1:2], *axes[1:], *links[2:]])
 
 
@@ -87,7 +91,7 @@ def rotation_summary(
     held = percent(min(sum(model.fractions[number - 1] for number in components), 1))
     opening = f"Varimax rotation of {component_names(components)}, with {held} of the total variance."
     shown, links = axes[:_SUMMARISED_ROTATED_AXES], _link_sentences(relations, "RC", len(components), set())
-    alarm = headline_of(warnings, "wrong_shape", "not_converged", "scale_dominance")
+    alarm = headline_of(warnings, *_OVERRIDING)
     sentences = [alarm, opening, *shown, rotation_caution(model, verdict, components), *links]
     return paragraph(sentences, optional=[*shown[1:], *links[1:]])
 

@@ -15,6 +15,7 @@ from pca_server.wording.worded import Worded, headline_of
 
 NO_ROWS = "Skipped: the model was made from a covariance matrix and has no rows."
 NO_SAMPLE_SIZE = "Skipped: a covariance matrix needs sample_size for this."
+TRENDING = "Skipped: trending rows hold no repeat to resample."
 NO_RANK = "rank and condition_number were skipped: they need the whole spectrum, which is too costly."
 SHORT_SPECTRUM = "The later eigenvalues were skipped as too costly. Fit more components to see them."
 ADEQUACY: dict[Obstacle, str] = {
@@ -39,7 +40,7 @@ def diagnosis_summary(
     model = evidence.model
     size = _advice(evidence, verdict, advice.recommended) if advice else _leading_fractions(model)
     sentences = [
-        headline_of(warnings, "not_converged", "scale_dominance"),
+        headline_of(warnings, "not_converged", "scale_dominance", "size_effect"),
         verdict_sentence(model, verdict),
         size,
         headline_of(warnings, "influential_rows"),
@@ -56,6 +57,8 @@ def _advice(evidence: Evidence, verdict: Verdict, count: int) -> str:
     model = evidence.model
     if model.columns.n_varying == 1:
         return "Only one column was fitted, so there is nothing to summarise."
+    if model.is_trending:
+        return "No number of components can be advised: fit the changes instead, with preprocess."
     if count == 0:
         if 0 < model.n_rows < FEWEST_ROWS:
             return f"The rows are also too few to advise a number. In them, {_leading_fractions(model)}"
@@ -73,12 +76,16 @@ def _advice(evidence: Evidence, verdict: Verdict, count: int) -> str:
 def retention_reason(advice: Retention) -> str:
     if advice.basis == "kaiser":
         return "Without sample_size nothing can be tested against chance, so this is only Kaiser's rule."
+    if advice.basis == "trend":
+        return "Unrelated trends look like structure to every rule, so none was tested and nothing is advised."
     votes = listing([f"{_RULES[name]} finds {advice.rules[name]}" for name in advice.voters])
     if advice.basis == "spikes":
         return (
             f"These components stand above an even floor of noise, partly because some columns simply vary more than "
             f"the rest: {votes}."
         )
+    if len(advice.voters) == 1:
+        return f"The one test against chance that holds here: {votes}."
     if len({advice.rules[name] for name in advice.voters}) == 1:
         return f"The tests against chance agree: {votes}."
     rule = "middle" if len(advice.voters) == len(_RULES) else "larger"
@@ -93,6 +100,13 @@ def retention_note(evidence: Evidence, advice: Retention) -> str | None:
         )
     if (sample := evidence.sample) is None:
         return " ".join([*notes, "parallel, gavish_donoho and cross_validation need a sample size."])
+    if advice.basis == "trend":
+        return " ".join(notes) or None
+    if evidence.model.dependence:
+        notes.append(
+            "As the rows depend on their neighbours, parallel shifted whole columns, cross_validation held out runs "
+            "of rows, and gavish_donoho does not apply."
+        )
     if "cross_validation" not in advice.voters:
         notes.append("cross_validation is left out: it kept nearly every component, as it does where noise is uneven.")
     if advice.evened:
@@ -110,7 +124,7 @@ def stability_note(evidence: Evidence, found: Stability) -> str | None:
     if not evidence.model.has_rows:
         return f"Resampled {_simulated(found.n_rows)}."
     if not (part := _part(evidence, found.n_rows, found.n_columns)):
-        return None
+        return "Resampled runs of neighbouring rows." if evidence.model.dependence else None
     if found.is_scaled:
         return f"Resampled {part}, and scaled the effect to the whole table."
     return f"Resampled {part}: the whole table's axes are steadier than these angles."

@@ -8,9 +8,11 @@ from pca_core.model import Model
 from pca_core.phrases import clip, count_of
 from pca_server.wording.axes import axis_description
 from pca_server.wording.phrases import fractions_phrase, kept_share, paragraph, percent
+from pca_server.wording.steps import transformations
 from pca_server.wording.verdict import verdict_sentence
 from pca_server.wording.worded import Worded, headline_of
 
+_FIT_THE_CHANGES = "To learn what moves together, fit the changes: see dependent_rows."
 _SCALING = {"none": "unscaled", "standard": "standardised", "pareto": "Pareto-scaled"}
 
 
@@ -23,8 +25,8 @@ def fit_summary(
     top_variable_share: float | None,
 ) -> str:
     columns = count_of(len(model.columns), f"{_SCALING[model.options.scale]} column")
-    if top_variable_share is not None:
-        columns += f" (the most variable, with {percent(top_variable_share)} of all columns' variance)"
+    if asides := transformations(model) + _selection(top_variable_share):
+        columns += f" ({'; '.join(asides)})"
     opening = f"{fractions_phrase(model.explained_variance_ratio[:2])} of the total variance of {columns}"
     if model.n_rows:
         opening += f" over {count_of(model.n_rows, 'row')}"
@@ -33,12 +35,18 @@ def fit_summary(
         opening += f" (such as '{clip(first_row, 30)}')"
     if model.n_components > 2:
         opening += f"; the {model.n_components:,} kept components explain {kept_share(model, model.n_components)}"
-    if fault := headline_of(warnings, "wrong_shape", "scale_dominance"):
-        # What the axes say then is about another table, or only which column is largest.
+    if fault := headline_of(warnings, "wrong_shape", "scale_dominance", "size_effect"):
+        # What the axes say then is about another table, or only which column or row is largest.
         return paragraph([fault, f"{opening}."])
     first_axis = axis_description(model, 1, ordering) if model.solver.converged else ""
+    if model.is_trending:
+        return paragraph([f"{opening}.", first_axis, verdict_sentence(model, verdict), _FIT_THE_CHANGES])
     sentences = [f"{opening}.", first_axis, verdict_sentence(model, verdict), _headline(model, verdict, warnings)]
     return paragraph(sentences, optional=[first_axis])
+
+
+def _selection(share: float | None) -> list[str]:
+    return [] if share is None else [f"the most variable, with {percent(share)} of all columns' variance"]
 
 
 def _headline(model: Model, verdict: Verdict, warnings: Sequence[Worded]) -> str:

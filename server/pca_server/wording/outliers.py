@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 from pca_core.decomposition import Decomposition
 from pca_core.inference.outliers import Outlier, OutlierWatch
-from pca_core.phrases import count_of, listing
-from pca_server.wording.phrases import short
+from pca_core.phrases import count_of, listing, quoted
+from pca_schemas.transform import Alarm
+from pca_server.wording.phrases import level, short
 
 # From fewer rows than this, a limit can easily be off by half.
 _ROUGH_LIMIT_ROWS = 50
+# Fewer new rows than this are being checked one by one, not monitored.
+_ROWS_OF_A_RUN = 30
 
 
 def outlier_sentence(
@@ -18,10 +21,10 @@ def outlier_sentence(
     if watch.t2_limit is None and watch.q_limit is None:
         return "The model has too few rows to set limits for outliers."
     if not watch.flagged:
-        return "No row exceeds the 95% limits."
+        return f"No row exceeds the {level(watch.confidence)} limits."
     counted = (
-        f"{watch.flagged:,} of {count_of(watch.n_rows, 'row')} {'exceeds' if watch.flagged == 1 else 'exceed'} a 95% "
-        f"limit, where chance alone gives about {_rough(watch.expected)}"
+        f"{watch.flagged:,} of {count_of(watch.n_rows, 'row')} {'exceeds' if watch.flagged == 1 else 'exceed'} a "
+        f"{level(watch.confidence)} limit, where chance alone gives about {_rough(watch.expected)}"
     )
     far = [
         _far_row(row, name) for row, name in zip(outliers, names, strict=True) if row.excess > watch.far_excess(model)
@@ -31,6 +34,14 @@ def outlier_sentence(
     if 0 < model.n_rows < _ROUGH_LIMIT_ROWS:
         return f"{counted}; none is far beyond it, and the limits rest on only {model.n_rows} rows."
     return f"{counted}; none is far beyond it."
+
+
+def alarm_sentence(alarm: Alarm | None, watch: OutlierWatch) -> str:
+    if alarm is None:
+        return "No alarm is sustained." if watch.flagged and watch.n_rows >= _ROWS_OF_A_RUN else ""
+    name = "" if alarm.name == str(alarm.row) else f" ('{short(alarm.name)}')"
+    where = f", mostly in {quoted(alarm.columns)}" if alarm.columns else ""
+    return f"The first sustained alarm begins at row {alarm.row:,}{name}{where}."
 
 
 def _far_row(row: Outlier, name: str) -> str:

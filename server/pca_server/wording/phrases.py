@@ -18,6 +18,11 @@ def percent(fraction: float) -> str:
     return f"{fraction:.0%}"
 
 
+def level(fraction: float) -> str:
+    """95%, 99.9%."""
+    return f"{100 * fraction:.6g}%"
+
+
 def short(name: str) -> str:
     return clip(name, _NAME_IN_A_SENTENCE)
 
@@ -52,7 +57,7 @@ def kept_share(model: Decomposition, count: int) -> str:
 
 
 def sample_size(model: Decomposition) -> str:
-    rows = round(model.effective_rows or 0)
+    rows = round(model.independent_rows or 0)
     return count_of(rows, "row" if rows == model.n_rows else "effective row")
 
 

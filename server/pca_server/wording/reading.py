@@ -1,6 +1,6 @@
 """Notes on how a table was read, for a result's `input`."""
 
-from pca_core.phrases import count_of, listing, quoted
+from pca_core.phrases import clip, count_of, listing, quoted
 from pca_server.tables import remarks as did
 
 
@@ -37,6 +37,12 @@ def reading_note(remark: did.Remark) -> str:
             filled = "0" if pivot.aggregate in ("sum", "count") else "missing"
             gaps = f" The {count_of(absent, 'cell')} that no row gives are {filled}." if absent else ""
             return f"Pivoted from {count_of(long_rows, 'row')}.{gaps}"
+        case did.Differenced(None):
+            return "No column dates the rows, so each change is from the row above."
+        case did.Differenced(clock, direction) if clock:
+            series = f" within each '{clip(clock.within)}'" if clock.within else ""
+            standing = ", which the file has newest first" if direction < 0 else ""
+            return f"Each change is from the row before{series} by {quoted(clock.columns)}{standing}."
         case did.Turned(_, left_out) if left_out:
             return f"Not transposed, as they describe the file's rows: {quoted(left_out, 8)}."
     return ""

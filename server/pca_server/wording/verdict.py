@@ -77,6 +77,7 @@ def _obstacle_phrase(model: Decomposition, obstacle: Obstacle) -> str:
         "no sample size": "without sample_size, nothing can be said of another sample",
         "not converged": "the fit has not converged",
         "too few rows": f"{sample_size(model)} are too few to tell whether another sample would give the same",
+        "trending": "the rows trend, and unrelated trends give axes as large as related ones do",
         "no rows": "this model predates the verdict, and its table can no longer be read as it was",
     }[obstacle]
 

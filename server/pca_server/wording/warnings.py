@@ -3,22 +3,38 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from pca_core.findings import Code, Finding
+from pca_core.findings import Arch, Code, DependentRows, Finding, RowsWithoutCounts, SizeEffect, SkewedColumns
 from pca_core.inference.checks import close_eigenvalues
 from pca_core.inference.verdict import Verdict, standing_ties
 from pca_core.model import Model
 from pca_server.tables.survey.suspects.findings import Suspect, WrongShape
 from pca_server.wording.about_axes import word_axis_finding
+from pca_server.wording.about_drift import word_drift
 from pca_server.wording.about_missing import word_missing_finding
+from pca_server.wording.about_patterns import word_pattern
 from pca_server.wording.about_shape import word_shape
 from pca_server.wording.about_table import word_suspect
 from pca_server.wording.worded import Asked, Setting, Worded, merge
+
+# What a reader of the axes must be told again, besides what every later result repeats.
+ABOUT_THE_AXES: tuple[Code, ...] = (
+    "scale_dominance",
+    "dependent_rows",
+    "size_effect",
+    "skewed_columns",
+    "influential_rows",
+    "arch_effect",
+)
 
 
 def word_findings(findings: Iterable[Finding], setting: Setting) -> tuple[Worded, ...]:
     def word(finding: Finding) -> Worded:
         if isinstance(finding, Suspect | WrongShape):
             return word_table_finding(finding, setting.asked)
+        if finding.code == "drift":
+            return word_drift(finding)
+        if isinstance(finding, DependentRows | SizeEffect | SkewedColumns | Arch | RowsWithoutCounts):
+            return word_pattern(finding, setting)
         if finding.code == "missing_values":
             return word_missing_finding(finding, setting)
         return word_axis_finding(finding, setting)

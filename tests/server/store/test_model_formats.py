@@ -55,12 +55,20 @@ def assert_answers(found, expected):
             assert_allclose(found[field], value, rtol=2e-5, atol=1e-9, err_msg=field)
 
 
+def without_remarks(node):
+    """Versions of pydantic differ in whether they give these for a dataclass."""
+    if not isinstance(node, dict):
+        return node
+    remarks = ("description", "additionalProperties")
+    return {key: without_remarks(value) for key, value in node.items() if key not in remarks}
+
+
 def test_the_schema_of_the_current_format_is_pinned():
     """A change here needs a new format and a migration, unless this format is still unreleased."""
     kinds = [kind for kind in vars(schema).values() if isinstance(kind, type) and issubclass(kind, schema.Stored)]
     current = {
-        "heading.json": schema.Heading.model_json_schema(),
-        "model.json": schema.Model.model_json_schema(),
+        "heading.json": without_remarks(schema.Heading.model_json_schema()),
+        "model.json": without_remarks(schema.Model.model_json_schema()),
         "arrays": {kind.__name__: list(kind.arrays) for kind in kinds if kind.arrays},
     }
     path = FIXTURES / "models" / f"schema_{schema.FORMAT}.json"
@@ -82,6 +90,12 @@ def test_a_released_model_gives_the_answers_that_it_gave(tools, kind):
     assert verdict == tools.describe(**model)["verdict"] == fresh["verdict"]
     assert (verdict[0]["status"] == "unjudged") == (kind == "unconverged")
     assert (tools.store / f"{model['model_id']}.pca").read_bytes() == before
+
+
+def test_a_released_model_gets_other_limits_from_its_rows(tools):
+    old, question = released(tools, "dropped"), {**questions("dropped")[0], "confidence": 0.99}
+    fresh = tools.transform(model_id=tools.fit(**fit_arguments("dropped"))["model_id"], **question)
+    assert tools.transform(**old, **question)["q_limit"] == fresh["q_limit"] > ANSWERS["dropped"][0]["q_limit"]
 
 
 @pytest.mark.parametrize("kind", FITS)

@@ -1,22 +1,27 @@
 """Dates as text."""
 
 import re
+from typing import Literal
 
 import polars as pl
 
 from pca_core.errors import PcaError
 from pca_core.phrases import clip
 
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _FORMS = [
     r"\d{4}[-/.]\d\d?([-/.]\d\d?)?([ T].*)?",
     r"\d\d?[-/. ](\d\d?|[a-zé]{3,9}\.?)[-/. ]\d{2,4}( .*)?",
     r"[a-z]{3,9}\.? \d\d?, \d{4}",
     r"\d{4} ?-?[qmw]\d\d?",
+    r"q[1-4][ -]\d{4}",
+    rf"({'|'.join(_MONTHS)})[a-z]{{0,6}}\.?[ -]\d{{4}}",
+    rf"\d{{4}}[ -]({'|'.join(_MONTHS)})[a-z]{{0,6}}",
 ]
 DATE = f"(?i)^({'|'.join(_FORMS)})$"
 is_date = re.compile(DATE).match
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _THREE_PARTS = r"^([a-z]+|\d+)\.?[-/. ]([a-z]+|\d+)[.,]?[-/. ](\d+)(?:[ t](\d\d?):(\d\d)(?::(\d\d))?[\d.]*\s*([ap]m)?)?"
+_TIME_OF_DAY = r"(?i)^(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:\.\d+)?))?\s*([ap]m)?$"
 # As POSIX reads a year of two digits.
 _FIRST_SHORT_YEAR = 69
 _JUDGED_CELLS, _DATED_SHARE = 200, 0.9
@@ -27,8 +32,8 @@ def holds_dates(cells: pl.Series) -> bool:
     return bool(cells.str.contains(DATE).sum() > _DATED_SHARE * len(cells))
 
 
-def date_order(name: str, cells: pl.Series) -> str | None:
-    """'ymd', 'dmy' or 'mdy'. None for what names no day, such as 2023-01 or 2023Q1."""
+def date_order(name: str, cells: pl.Series) -> Literal["ymd", "dmy", "mdy"] | None:
+    """None for what names no day, such as 2023-01 or 2023Q1."""
     parts = _parts(cells.drop_nulls()).drop_nulls("1")
     if not parts.height:
         return None
@@ -59,6 +64,23 @@ def as_datetimes(cells: pl.Series, order: str) -> pl.Series:
     minutes, seconds = (pl.col(place).fill_null("0") for place in "56")
     spelled = pl.format("{}-{}-{} {}:{}:{}", century + years, months, day, hours, minutes, seconds)
     return _parts(cells).select(spelled.str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False)).to_series()
+
+
+def as_periods(cells: pl.Series) -> pl.Series:
+    """A number that rises with what names no day: 2023-01, 2023Q1, Jan 2023. Null for any other cell."""
+    cells = cells.alias("").str.to_lowercase()
+    cells = cells.str.replace_many(_MONTHS, [f" {number} " for number in range(1, len(_MONTHS) + 1)])
+    year = cells.str.extract(r"(\d{4})").cast(pl.Float64)
+    part = cells.str.replace(r"\d{4}", " ").str.extract(r"(\d+)").cast(pl.Float64)
+    return year + part / (part.max() or 1)
+
+
+def as_seconds(cells: pl.Series) -> pl.Series:
+    """Since midnight. Null for a cell that is no time of day."""
+    hours, minutes, seconds, half = cells.alias("").str.extract_groups(_TIME_OF_DAY).struct.unnest()
+    hours = hours.cast(pl.Float64)
+    hours = (hours % 12 + 12 * (half.str.to_lowercase() == "pm").cast(pl.Float64)).fill_null(hours)
+    return 3600 * hours + 60 * minutes.cast(pl.Float64) + seconds.cast(pl.Float64).fill_null(0)
 
 
 def _parts(cells: pl.Series) -> pl.DataFrame:

@@ -174,6 +174,21 @@ def date_parts(names: list[str]) -> int:
     return parts if has_year and any(key in (*_MONTH, "doy", "day") for key in keys[:parts]) else 0
 
 
+def date_part_order(names: list[str]) -> list[int]:
+    """The places of a date's parts, the year first. A second "mm" is the minute."""
+    keys = [_spaced(name) for name in names]
+    year, month = (next((place for place, key in enumerate(keys) if key in words), None) for words in (_YEAR, _MONTH))
+    return sorted(range(len(keys)), key=lambda place: (place != year, place != month))
+
+
+def names_a_year(name: str) -> bool:
+    return _spaced(name) in _YEAR
+
+
+def names_a_part_of_a_year(name: str) -> bool:
+    return _spaced(name) in (*_MONTH, *_FINER_DATE_PARTS, "quarter", "qtr", "week", "time")
+
+
 def names_a_variable(name: str) -> bool:
     return bool(_VARIABLE_WORDS.intersection(_words(name)))
 

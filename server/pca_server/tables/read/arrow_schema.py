@@ -1,5 +1,6 @@
 """What an Arrow schema declares: pandas's index and categories, and types that Polars cannot take as they are."""
 
+from datetime import datetime
 from typing import Any
 
 import polars as pl
@@ -34,7 +35,9 @@ def frame_of(batch: Any) -> pl.DataFrame:
             is_tensor = extension == _TENSOR
             column = getattr(column, "storage", column) if is_tensor else pa.nulls(len(column), pa.binary())
         elif pa.types.is_timestamp(own.type) and (own.type.tz or "")[:1] in ("+", "-"):
-            column = compute.local_timestamp(column)
+            # PyArrow 21 knows no zone by its offset.
+            offset = datetime.strptime(own.type.tz, "%z").utcoffset()
+            column = compute.add(column.cast(pa.timestamp(own.type.unit)), pa.scalar(offset, pa.duration("s")))
         elif pa.types.is_decimal256(own.type):
             column = column.cast(pa.float64())
         elif _is_awkward(str(own.type)):

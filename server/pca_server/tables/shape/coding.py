@@ -118,7 +118,7 @@ def with_numbers(table: Table, codings: Sequence[Coding], missing: Sequence[str]
     strays = Tally.empty(0)
 
     def change(chunk: Chunk, noted: Tally | None = None) -> Chunk:
-        values = [_numbers(chunk, column, coding, missing, noted) for column, coding in coded.items()]
+        values = [coded_numbers(chunk, column, coding, missing, noted) for column, coding in coded.items()]
         beside = {column: cells for column, cells in chunk.beside.items() if column not in coded}
         return replace(chunk, numbers=_widened(chunk.numbers, np.column_stack(values), order), beside=beside)
 
@@ -145,7 +145,9 @@ def with_numbers(table: Table, codings: Sequence[Coding], missing: Sequence[str]
     )
 
 
-def _numbers(chunk: Chunk, column: int, coding: Coding, missing: Sequence[str], noted: Tally | None) -> Array:
+def coded_numbers(
+    chunk: Chunk, column: int, coding: Coding, missing: Sequence[str], noted: Tally | None = None
+) -> Array:
     """Each different cell is read once."""
     cells = chunk.beside[column]
     if cells.dtype != pl.String:

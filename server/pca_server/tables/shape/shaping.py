@@ -54,11 +54,15 @@ def shaped(
         table = annotated(table, annotations, _label(table, shaping), known.join if known else None)
     if late := [part for part in conditions if part not in early]:
         table = rows_where(table, late, file_names)
-    if shaping.rows is not None or shaping.exclude_rows:
-        label = known.label if known else _label(table, shaping, must_exist=not shaping.transpose)
-        table = chosen_rows(table, label, shaping.rows, shaping.exclude_rows)
-        table = replace(table, plan=replace(table.plan, label=label))
-    return table
+    return with_chosen_rows(table, shaping, known)
+
+
+def with_chosen_rows(table: Table, shaping: Shaping, known: ReadingPlan | None) -> Table:
+    if shaping.rows is None and not shaping.exclude_rows:
+        return table
+    label = known.label if known else _label(table, shaping, must_exist=not shaping.transpose)
+    table = chosen_rows(table, label, shaping.rows, shaping.exclude_rows)
+    return replace(table, plan=replace(table.plan, label=label))
 
 
 def _label(table: Table, shaping: Shaping, must_exist: bool = False) -> int | None:

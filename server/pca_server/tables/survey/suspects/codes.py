@@ -4,7 +4,7 @@ import numpy as np
 
 from pca_core.arrays import Array, pick
 from pca_core.findings import Finding
-from pca_server.tables.columns import column_numbers
+from pca_server.tables.columns import column_numbers, columns_as_matrix
 from pca_server.tables.survey.summary import MISSING_CODES
 from pca_server.tables.survey.suspects.findings import JUDGED_COLUMNS, CertainCode, PossibleCodes, ZerosApart
 from pca_server.tables.table import Table
@@ -14,10 +14,13 @@ from pca_server.tables.table import Table
 _ZERO_FROM_MEAN_SDS, _ZERO_FROM_LOWEST_SDS, _MANY_VALUES = 3.5, 1.2, 50
 # With fewer different values, a column is a scale on which 0 is a step.
 _FEWEST_VALUES = 12
+# Its logarithm is 7, several times the spread of any logged measurement.
+_SMALLEST_INTENSITY = 1000
 
 
-def missing_value_codes(table: Table, columns: Array) -> list[Finding]:
-    return _known_codes(table, columns) + _lone_repeats(table, columns) + _zeros_apart(table, columns)
+def missing_value_codes(table: Table, columns: Array, are_logged: bool = False) -> list[Finding]:
+    zeros = (_zeros_under_intensities(table, columns) if are_logged else []) or _zeros_apart(table, columns)
+    return _known_codes(table, columns) + _lone_repeats(table, columns) + zeros
 
 
 def _known_codes(table: Table, columns: Array) -> list[Finding]:
@@ -84,6 +87,16 @@ def _zeros_apart(table: Table, columns: Array) -> list[Finding]:
         return []
     has_real_zeros = len(found) < has_zeros.sum() and len(judged) <= _MANY_VALUES
     return [ZerosApart(count, bool(has_real_zeros), columns=pick(table.names, np.array(found)))]
+
+
+def _zeros_under_intensities(table: Table, columns: Array) -> list[Finding]:
+    """Counts have ones and twos. Where nothing lies between 0 and thousands, the logarithm sets the zeros apart."""
+    judged = columns[:JUDGED_COLUMNS]
+    values = columns_as_matrix(table, table.survey.sample, judged.tolist())
+    is_zero, positive = values == 0, values[values > 0]
+    if is_zero.sum() < 2 or not len(positive) or positive.min() < _SMALLEST_INTENSITY or (values < 0).any():
+        return []
+    return [ZerosApart(int(is_zero.sum()), False, columns=pick(table.names, judged[is_zero.any(axis=0)]))]
 
 
 def _possible_codes(found: dict[str, float]) -> list[Finding]:

@@ -1,0 +1,202 @@
+"""The rows that pca_transform works on: the fitted ones, new ones, or scores."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pca_core.arrays import Array, dense, pick
+from pca_core.errors import PcaError
+from pca_core.findings import Finding
+from pca_core.inference.baseline import Baseline, measure_baseline
+from pca_core.inference.limits import Limits, fitted_limits
+from pca_core.inference.monitor import Monitor
+from pca_core.inference.shift import Batch
+from pca_core.model import Model
+from pca_core.names import NumberedNames
+from pca_core.new_rows import project_new, require_centre
+from pca_core.projection import Projection
+from pca_core.runtime.rows import Block
+from pca_core.steps.census import gaps_in_rows, refuse_infinite
+from pca_core.steps.changes import Changes
+from pca_schemas.table import Reading
+from pca_schemas.transform import TransformArguments
+from pca_server.analysis import Analysis
+from pca_server.reports.transform import Piece
+from pca_server.store.record import Record
+from pca_server.tables.chunk import Chunk
+from pca_server.tables.columns import column_numbers
+from pca_server.tables.origin import Origin
+from pca_server.tables.plan import Shaping
+from pca_server.tables.selection import match_columns, score_columns
+from pca_server.tables.shape.differencing import differenced, find_clock
+from pca_server.tables.survey.roles import Roles, assign_roles
+from pca_server.tables.survey.suspects.cells import suspect_cells
+from pca_server.tables.survey.suspects.codes import missing_value_codes
+from pca_server.tables.survey.suspects.findings import ZerosApart
+from pca_server.tables.survey.suspects.rows import rows_left_out
+from pca_server.tables.table import Table
+from pca_server.tools.choice import refuse_unsettled
+from pca_server.wording.worded import Asked
+from pca_server.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """What it takes to watch them, and to look at some of them again."""
+
+    monitor: Monitor
+    # Their places in the table.
+    columns: Array
+    project: Callable[[Chunk], Projection]
+
+
+@dataclass
+class Source:
+    """Rows to transform, with all that is known of them before the pass."""
+
+    table: Table
+    roles: Roles
+    label: int | None
+    n_rows: int
+    n_components: int
+    pieces: Iterator[Piece]
+    limits: Limits = (None, None)
+    findings: list[Finding] = field(default_factory=list)
+    origin: Origin | None = None
+    new_rows: NewRows | None = None
+    # Where the table holds changes, the one that they were taken from.
+    levels: Callable[[], Table] | None = None
+
+
+def locate(arguments: TransformArguments, record: Record, workspace: Workspace) -> Origin:
+    """What was missing, or was a row, in the fitted table is so in a new one."""
+    origin = workspace.loader.locate(arguments)
+    if arguments.mode == "inverse":
+        return origin
+    inherited = record.origin.read.model_dump(
+        include={"missing_values", "levels", "brackets", "keep_totals", "keep_notes"}, exclude_none=True
+    )
+    read = Reading(**{**inherited, **origin.read.model_dump(exclude_none=True)})
+    return replace(origin, read=read, shaping=replace(origin.shaping, codings=record.origin.shaping.codings))
+
+
+def _new_table(record: Record, origin: Origin, workspace: Workspace, expected: list[str]) -> tuple[Origin, Table]:
+    """New rows that come as long as the fitted ones did are pivoted as those were."""
+    plan, pivot = record.origin.plan, record.origin.shaping.pivot
+    worded = [coding.column for coding in plan.file.worded] if plan else []
+    if pivot and origin.shaping.pivot is None and origin.data is None:
+        as_given = workspace.loader.load(replace(origin, shaping=Shaping()), (), worded)
+        if all(as_given.index.matching(name) for name in (*pivot.rows, pivot.columns)):
+            origin = replace(origin, shaping=replace(origin.shaping, pivot=pivot))
+    return origin, workspace.loader.load(origin, expected, worded)
+
+
+def _piece(rows: Projection, cells: Callable[[], Chunk], mode: str) -> Piece:
+    values = rows.scores
+    if mode == "whiten":
+        values = values / np.sqrt(rows.model.spectrum[: rows.n_components])
+    elif mode == "reconstruct":
+        values = rows.model.reconstruct(values)
+    # Read here, so that they are computed on this thread while the block is in cache.
+    if np.isinf(rows.t2).any() or np.isinf(rows.q).any() or np.isinf(rows.squared_distance).any():
+        raise PcaError(
+            "out_of_range",
+            "Some rows are so far from the model that their distances overflow. Check their units.",
+        )
+    return Piece(cells, values, rows)
+
+
+def fitted_rows(arguments: TransformArguments, record: Record, workspace: Workspace, count: int) -> Source:
+    analysis, shaping = Analysis.of(record, workspace), record.origin.shaping
+    analysis.require_rows("pca_transform without a table")
+    pieces = analysis.map_fitted(lambda part: _piece(part.rows, lambda: part.cells, arguments.mode), None, count)
+    limits = fitted_limits(record.model, analysis.rows, count, arguments.confidence)
+    source = Source(
+        analysis.table, analysis.roles, analysis.selection.label, record.model.n_rows, count, pieces, limits
+    )
+    if shaping.differencing:
+        source.levels = lambda: workspace.loader.reload(record.origin.before_differencing())
+    return source
+
+
+def rows_in(arguments: TransformArguments, record: Record, origin: Origin, workspace: Workspace, count: int) -> Source:
+    model = record.model
+    require_centre(model, arguments.centered)
+    given, needed = model.chain.given_names, model.chain.for_new_rows.needed
+    origin, as_read = _new_table(record, origin, workspace, list(pick(given, needed)) if record.has_names else [])
+    roles = assign_roles(as_read)
+    columns = match_columns(as_read, roles, given, needed, record.has_names)
+    findings = rows_left_out(as_read) + suspect_cells(as_read, columns)
+    if origin.read.missing_values is None:
+        # Zeros that the fit took for real are real here too.
+        findings += [each for each in missing_value_codes(as_read, columns) if not isinstance(each, ZerosApart)]
+    refuse_unsettled(findings, Asked())
+
+    table, changes = as_read, model.chain.find(Changes)
+    if changes:
+        table = differenced(as_read, columns, pick(given, needed), changes, find_clock(as_read, roles, columns))
+    label, weight = (
+        table.index.find(name) if name and record.has_names else None
+        for name in (record.label_column, record.weight_column)
+    )
+    label = roles.label if label is None or label in columns else label
+    slots = table.slots(columns)
+
+    def block_of(chunk: Chunk) -> Block:
+        block = chunk.block(slots, None)
+        if weight is None or table.is_text[weight]:
+            return block
+        # The fitted mean was weighted, so that of the new rows must be too.
+        weights = column_numbers(table, chunk, weight).astype(np.float64)
+        return replace(block, weights=np.where(np.isfinite(weights) & (weights > 0), weights, 0))
+
+    def work(chunk: Chunk) -> Piece:
+        block = block_of(chunk)
+        rows = project_new(model, block, count)
+        piece = _piece(rows, lambda: chunk, arguments.mode)
+        return replace(piece, incomplete=int(np.count_nonzero(gaps_in_rows(block))), batch=Batch.of(rows))
+
+    baseline = _baseline(record, workspace, arguments.confidence)
+    monitor = Monitor(model, baseline, count, arguments.confidence)
+    return Source(
+        table,
+        roles,
+        label,
+        table.n_rows,
+        count,
+        table.map_pieces(work),
+        baseline.limits(model, count, arguments.confidence),
+        findings,
+        origin,
+        NewRows(monitor, columns, lambda chunk: project_new(model, block_of(chunk), count)),
+        (lambda: as_read) if changes else None,
+    )
+
+
+def _baseline(record: Record, workspace: Workspace, confidence: float) -> Baseline:
+    """A model from format 1 has only its 95% limits. Any other needs its rows."""
+    if record.baseline.covers(confidence):
+        return record.baseline
+    analysis = Analysis.of(record, workspace)
+    return measure_baseline(analysis.model, analysis.rows, analysis.order)
+
+
+def scores_in(arguments: TransformArguments, model: Model, origin: Origin | None, workspace: Workspace) -> Source:
+    if origin is None:
+        raise PcaError(
+            "invalid_argument",
+            "mode='inverse' needs a table of scores. For the fitted rows, use mode='reconstruct'.",
+        )
+    table = workspace.loader.load(origin)
+    roles = assign_roles(table)
+    slots = table.slots(score_columns(table, roles, model.n_components, arguments.n_components))
+
+    def work(chunk: Chunk) -> Piece:
+        block = chunk.block(slots, None)
+        refuse_infinite(block, NumberedNames(len(slots)))
+        rows = model.reconstruct(dense(block.values).astype(np.float64))
+        return Piece(lambda: chunk, rows, None, int(np.count_nonzero(gaps_in_rows(block))))
+
+    pieces = table.map_pieces(work)
+    return Source(table, roles, roles.label, table.n_rows, len(slots), pieces, findings=rows_left_out(table))
