@@ -34,9 +34,8 @@ class Monitor:
         shifts = shift_findings(self.batch, self._baseline) if self.batch else []
         return [*shifts, beyond_limits] if beyond_limits else shifts
 
-    def alarm_rows(self, by_time: Array | None = None) -> Array | None:
-        """The places of the rows that raise the first alarm, its onset first."""
+    def alarm_rows(self, order: Array) -> Array | None:
+        """The places of the rows that raise the first alarm, its onset first. `order` puts all the rows in time."""
         excess = np.concatenate(self._excesses).astype(np.float64)
-        order = np.arange(len(excess)) if by_time is None else by_time
         rows = first_alarm(excess[order], self.guard.ordinary_rate(self._model), self._baseline.alarm_inflation)
         return None if rows is None else order[rows]

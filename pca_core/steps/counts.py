@@ -13,6 +13,9 @@ from pca_core.runtime.rows import Block, Rows
 from pca_core.steps.census import refuse_infinite
 from pca_core.steps.transforms import Transform, divide_rows, refuse_cells
 
+# The median adds two totals.
+_LARGEST_TOTAL = 1e300
+
 
 @dataclass(frozen=True, eq=False)
 class CountTransform(Transform):
@@ -86,7 +89,7 @@ def _checked_totals(block: Block, names: Sequence[str]) -> Array:
     refuse_cells(block, names, stored_values(block.values) < 0, "Counts cannot be negative", remedy)
     with np.errstate(over="ignore"):
         totals = row_totals(block.values)
-    if np.isinf(totals).any():
+    if (totals > _LARGEST_TOTAL).any():
         refuse_infinite(block, names)
         raise PcaError("out_of_range", "A row's total is beyond 64-bit floats. Check that these are counts.")
     return totals

@@ -23,6 +23,8 @@ from pca_core.steps.step import Step
 
 # Of a row whose largest value is 1, a spread this small is rounding.
 _FLAT_ROW = 4 * EPSILON
+# Fitting a parabola squares the values.
+_LARGEST_SLOPED = np.float64(1e150)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +129,10 @@ class Derivative(Transform):
         values = self._as_floats(block.values)
         if not len(values):
             return replace(block, values=values)
+        remedy = "Correct the cell, or change the units"
+        refuse_cells(
+            block, names, np.abs(stored_values(block.values)) > _LARGEST_SLOPED, "A slope must be finite", remedy
+        )
         gaps = np.isnan(values)
         slopes = signal.savgol_filter(np.where(gaps, 0, values), self.window, polyorder=2, deriv=1, axis=1)
         if gaps.any():

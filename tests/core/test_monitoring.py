@@ -7,6 +7,8 @@ from pca_core import fit
 from pca_core.inference.alarms import first_alarm
 from pca_core.inference.baseline import measure_baseline
 from pca_core.inference.dependence import with_dependence
+from pca_core.inference.limits import t2_limit
+from pca_core.inference.monitor import Monitor
 from pca_core.inference.shift import Batch, shift_findings
 from pca_core.new_rows import project_new
 from pca_core.runtime.rows import Block, rows_of
@@ -54,6 +56,21 @@ def test_the_limits_hold_for_a_slow_process():
             ]
         )
     assert np.mean(rates, axis=0).max() < 0.08
+
+
+def test_a_slow_process_gets_a_wider_t2_limit_and_no_alarm_for_its_own_excursions():
+    rng, rates, alarms = np.random.default_rng(1), [], 0
+    for _ in range(10):
+        x = autoregressive(2400, 2, 0.95, rng) @ rng.standard_normal((2, 6)) + autoregressive(2400, 6, 0.8, rng) / 3
+        model, baseline = monitored(x[:400], 2)
+        new, monitor = projected(model, x[400:]), Monitor(model, baseline, 2, 0.95)
+        rates.append(
+            [np.mean(new.t2 > limit) for limit in (baseline.limits(model, 2, 0.95)[0], t2_limit(model, 2, True))]
+        )
+        monitor.observe(new, Batch.of(new))
+        alarms += monitor.alarm_rows(np.arange(2000)) is not None
+    held_out, by_formula = np.mean(rates, axis=0)
+    assert (held_out < 0.09 < by_formula, alarms <= 2) == (True, True)
 
 
 def changed_batches(model, x):

@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 
 from pca_core.errors import ErrorCode
+from pca_core.options import Preprocess
 from pca_server.tools.catalogue import TOOLS
 from pca_server.tools.dispatch import ToolError
 from tests.clients import FIXTURES
@@ -50,7 +51,12 @@ CHOICES = {
     "scale": ["standard", "pareto"],
     "ddof": [0],
     "missing": ["drop", "impute", "error"],
-    "preprocess": ["log", "log1p", "clr", "snv", "l2"],
+    "preprocess": list(get_args(Preprocess)),
+    "log_columns": [["x1"], ["*"]],
+    "positive": [["x2"], ["x1", "kind"]],
+    "confidence": [0.5, 0.999999],
+    "quantiles": [2, 7],
+    "keep_columns": [["x1"], ["*"]],
     "top_variable": [1, 2],
     "solver": ["svd", "iterative"],
     "max_iterations": [1, 3],
@@ -80,7 +86,7 @@ CHOICES = {
     "seed": [7],
     "kind": ["scree", "scores", "circle", "biplot", "loadings", "outliers"],
     "overwrite": [True],
-    "output_path": ["o.csv", "o.xlsx", "o.parquet", "o.npy", "o.svg"],
+    "output_path": ["o.csv", "o.xlsx", "o.parquet", "o.npy", "o.npz", "o.svg"],
     "read": [
         {"header_row": 0},
         {"header_row": 2},
@@ -149,12 +155,14 @@ def follow_up(tools, fit, table, rng):
 def test_arguments(tools, seed):
     rng, answered = random.Random(seed), Counter()
     for _ in range(ROUNDS):
-        n, p, wild = rng.choice([1, 2, 3, 4, 9, 25]), rng.choice([1, 2, 3, 4, 25]), rng.choice([0, 0, 0.05, 1])
+        n, p, wild = rng.choice([1, 2, 3, 4, 9, 25, 40]), rng.choice([1, 2, 3, 4, 25]), rng.choice([0, 0, 0.05, 1])
         cells, size = rng.sample(CELLS, 3), rng.choice([1, 1, 1e-140, 1e140])
         data = [
             [rng.choice(cells) if rng.random() < wild else size * rng.lognormvariate(0, 1) for _ in range(p)]
             for _ in range(n)
         ]
+        if not wild and rng.random() < 0.3:
+            data = np.cumsum(np.array(data) - size, axis=0).tolist()
         if fit := attempt(tools, "fit", {"data": data, **options_for("fit", rng, 0.1)}):
             answered.update(["fit", *follow_up(tools, fit, {"data": data}, rng)])
     # Refusing everything would be safe too, and useless.

@@ -105,7 +105,7 @@ class Loader:
 
         def make() -> Table:
             levels = self.load(origin.before_differencing())
-            return with_chosen_rows(as_planned(levels, differencing), shaping, origin.plan)
+            return with_chosen_rows(as_planned(levels, differencing), shaping, origin.plan, levels)
 
         sheet = origin.annotations and origin.annotations.read.sheet
         table = self._cached((origin.path, origin.text, origin.read.model_dump_json(), shaping, sheet), origin, make)

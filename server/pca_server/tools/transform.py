@@ -22,7 +22,7 @@ from pca_server.reports.transform import Piece, Transformed, transform_result
 from pca_server.store.record import Record
 from pca_server.tables.columns import label_heading, row_names
 from pca_server.tables.copying import copied_columns
-from pca_server.tables.survey.timeline import find_timelines
+from pca_server.tables.survey.timeline import order_in_time
 from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
 from pca_server.tools.tool import Tool
 from pca_server.tools.transform_sources import NewRows, Source, fitted_rows, locate, rows_in, scores_in
@@ -145,8 +145,7 @@ def _first_alarm(source: Source, new_rows: NewRows) -> Alarm | None:
     table, monitor = source.table, new_rows.monitor
     if not monitor.guard.flagged:
         return None
-    timelines = list(find_timelines(table, source.roles, new_rows.columns, table.chunks()).values())
-    if (positions := monitor.alarm_rows(timelines[0].order if len(timelines) == 1 else None)) is None:
+    if (positions := monitor.alarm_rows(order_in_time(table, source.roles, new_rows.columns))) is None:
         return None
     cells = table.take(positions[:_BLAMED_ROWS])
     rows = new_rows.project(cells)

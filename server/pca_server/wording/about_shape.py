@@ -14,7 +14,17 @@ _EVIDENCE = {
     "sizes": "since they are alike while the rows differ vastly in size",
 }
 # These name columns or rows of the table as it stands, which reshaping would take away.
-_ABOUT_THIS_SHAPE = ("columns", "exclude", "weight_column", "label_column", "rows", "exclude_rows", "annotations")
+_ABOUT_THIS_SHAPE = (
+    "log_columns",
+    "positive",
+    "columns",
+    "exclude",
+    "weight_column",
+    "label_column",
+    "rows",
+    "exclude_rows",
+    "annotations",
+)
 
 
 def word_shape(finding: found.WrongShape, asked: Asked) -> Worded:
@@ -42,7 +52,7 @@ def word_shape(finding: found.WrongShape, asked: Asked) -> Worded:
                 return worded(
                     finding, headline, "input_kind='covariance' needs its diagonal, and no negative eigenvalue."
                 )
-            takes_it = not asked.gives("preprocess", "weight_column", "top_variable")
+            takes_it = not asked.gives("preprocess", "log_columns", "weight_column", "top_variable")
             detail = "With input_kind='covariance', give sample_size too for a verdict."
             return worded(finding, headline, detail, {"input_kind": "covariance"} if takes_it else {})
         case found.SingleColumn():
@@ -71,4 +81,5 @@ def remedy_for_categories(finding: found.MostlyCategories, asked: Asked) -> tupl
 
 
 def _reshaping(asked: Asked, **fix: object) -> Fix:
-    return {} if asked.gives(*_ABOUT_THIS_SHAPE) else fix
+    takes_changes = asked.arguments.get("preprocess") in ("difference", "log_return")
+    return {} if takes_changes or asked.gives(*_ABOUT_THIS_SHAPE) else fix

@@ -70,7 +70,7 @@ def test_a_panel_changes_within_each_series_with_gaps_as_in_pandas(folder, by, i
 def test_an_excluded_day_takes_its_change_with_it_and_the_model_reopens(tools):
     frame = pd.DataFrame(CLOCKS["ISO"]).join(PRICES)
     frame.loc[40:, NAMES] /= 2
-    fit = tools.fit(path=saved(tools, frame), preprocess="log_return", exclude_rows=[frame.date[40]])
+    fit = tools.fit(path=saved(tools, frame), preprocess="log_return", exclude_rows=list(frame.date[[0, 40]]))
     assert_allclose(fit["explained_variance"], reference(np.log(PRICES).diff().drop([0, 40]))[0])
     (crash,) = Tools(tools.folder).describe(model_id=fit["model_id"])["supplementary_rows"]
     assert (crash["name"], abs(crash["score"][0]) > 0.5) == (frame.date[40], True)
@@ -116,6 +116,12 @@ def test_a_trend_is_unjudged_in_every_tool_and_its_fix_ends_that(tools, levels, 
     assert all("the rows trend" in result["summary"] for result in (fit, diagnosis))
     fixed = tools.fit(path=path, scale="standard", preprocess=fix)
     assert ("dependent_rows" in alarms(fixed), statuses(fixed)[0] in ("clear", "loose")) == (False, True)
+
+
+def test_with_dates_a_trend_under_noise_is_not_taken_for_sorting(tools):
+    frame = pd.DataFrame(np.linspace(0, 6, N)[:, None] + planted(N, 4, []), columns=NAMES)
+    tables = frame, pd.DataFrame(CLOCKS["ISO"]).join(frame)
+    assert ["dependent_rows" in alarms(tools.fit(path=saved(tools, table))) for table in tables] == [False, True]
 
 
 def test_people_with_a_date_of_birth_are_no_series(tools):

@@ -19,11 +19,20 @@ from pca_server.tables.table import Table
 _NAMED = 8
 
 
-def chosen_rows(table: Table, label: int | None, rows: Sequence[str] | None, excluded: Sequence[str]) -> Table:
-    """A row in both lists is supplementary, and so is one that only `excluded` names."""
+def chosen_rows(
+    table: Table, label: int | None, rows: Sequence[str] | None, excluded: Sequence[str], every_row: Table | None = None
+) -> Table:
+    """A row in both lists is supplementary, and so is one that only `excluded` names.
+
+    Where the table has lost rows that may be named all the same, `every_row` still has them.
+    """
+    source = every_row or table
 
     def named(names: Sequence[str], argument: str) -> Array:
-        return np.asarray(find_rows((row_names(table, chunk, label) for chunk in table.chunks()), names, argument) >= 0)
+        flags = np.asarray(
+            find_rows((row_names(source, chunk, label) for chunk in source.chunks()), names, argument) >= 0
+        )
+        return flags if source is table else flags[np.searchsorted(_origins(source), _origins(table))]
 
     is_aside = named(excluded, "exclude_rows") if excluded else np.zeros(table.n_rows, bool)
     is_kept = ~is_aside if rows is None else named(rows, "rows") & ~is_aside
@@ -50,3 +59,7 @@ def chosen_rows(table: Table, label: int | None, rows: Sequence[str] | None, exc
         Dropped("exclude_rows", int(is_aside.sum()), tuple(aside_names)),
     )
     return replace(left, supplementary_rows=supplementary, remarks=(*left.remarks, *remarks))
+
+
+def _origins(table: Table) -> Array:
+    return np.concatenate([chunk.row_origins() for chunk in table.chunks()])

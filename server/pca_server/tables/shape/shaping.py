@@ -57,11 +57,13 @@ def shaped(
     return with_chosen_rows(table, shaping, known)
 
 
-def with_chosen_rows(table: Table, shaping: Shaping, known: ReadingPlan | None) -> Table:
+def with_chosen_rows(
+    table: Table, shaping: Shaping, known: ReadingPlan | None, every_row: Table | None = None
+) -> Table:
     if shaping.rows is None and not shaping.exclude_rows:
         return table
     label = known.label if known else _label(table, shaping, must_exist=not shaping.transpose)
-    table = chosen_rows(table, label, shaping.rows, shaping.exclude_rows)
+    table = chosen_rows(table, label, shaping.rows, shaping.exclude_rows, every_row)
     return replace(table, plan=replace(table.plan, label=label))
 
 

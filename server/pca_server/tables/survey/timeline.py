@@ -9,6 +9,7 @@ import polars as pl
 from pca_core.arrays import Array
 from pca_core.errors import PcaError
 from pca_core.lazy import lazy
+from pca_core.runtime.rows import sample_positions
 from pca_server.tables.cells.dates import as_datetimes, as_periods, as_seconds, date_order
 from pca_server.tables.cells.vocabulary import date_part_order, names_a_part_of_a_year, names_a_period, names_a_year
 from pca_server.tables.chunk import Chunk
@@ -19,6 +20,7 @@ from pca_server.tables.table import Table
 
 # Dates, and what may tell series apart, are sought among this many columns that are not fitted.
 _MOST_CANDIDATES = 30
+_JUDGED_DATES = 5000
 # Where this share of the rows repeat a date, they may be several series.
 _REPEATED = 0.1
 # A clock that is put back for the winter repeats an hour, and the rows are in order all the same.
@@ -105,6 +107,17 @@ def find_timelines(table: Table, roles: Roles, fitted: Array, chunks: Iterable[C
     return found[0]
 
 
+def order_in_time(table: Table, roles: Roles, fitted: Array) -> Array:
+    """Of all the rows; as they stand, if they have no date. Every date is read only if a sample is out of order."""
+    timelines = find_timelines(table, roles, fitted, [table.survey.sample])
+    if len(timelines) != 1:
+        return np.arange(table.n_rows)
+    ((clock, sampled),) = timelines.items()
+    if sampled.direction:
+        return np.arange(table.n_rows)[:: sampled.direction]
+    return Timeline.read(table, clock, table.chunks()).order
+
+
 def grouping_columns(table: Table, roles: Roles, others: Sequence[int]) -> list[int]:
     """Those that repeat their values, and are not about time."""
     sample = table.survey.sample
@@ -152,7 +165,7 @@ def _forms(name: str, cells: pl.Series) -> list[DateForm]:
     if cells.dtype != pl.String:
         return ["numbers"]
     try:
-        return [date_order(name, cells) or "periods"]
+        return [date_order(name, cells[sample_positions(len(cells), _JUDGED_DATES)]) or "periods"]
     except PcaError:
         return ["dmy", "mdy"]
 
