@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import interfaces, library, memory, server, shaping, tools
+from benchmarks import interfaces, library, memory, methods, server, shaping, tools
 
 PARTS = {
     "library": lambda _: library.compare(library.TARGET_TABLES),
@@ -12,6 +12,7 @@ PARTS = {
     "shapes": lambda _: library.compare(library.OTHER_TABLES),
     "stdio": server.compare,
     "shaping": shaping.compare,
+    "methods": methods.compare,
     "hashing": server.hashing,
     "streaming": memory.stream,
     "memory": memory.under_a_small_budget,

@@ -46,7 +46,7 @@ def decompose_covariance(
     axes = axes[: count + spare]
     decomposition = Decomposition(
         chain=chain,
-        columns=CodedColumns(chain.names, kept, np.zeros(len(kept)), divisors, sd[kept], sd_power),
+        columns=CodedColumns(chain.names, kept, np.zeros(len(kept)), divisors, sd[kept], sd_power, np.zeros(len(kept))),
         axes=axes * axis_signs(axes)[:, None],
         spectrum=values,
         total_variance=trace,

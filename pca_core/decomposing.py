@@ -18,7 +18,6 @@ from pca_core.solvers.moments import summarise
 from pca_core.solvers.routes import choose_route, solve
 from pca_core.solvers.solution import Demand
 from pca_core.steps.chain import Chain
-from pca_core.steps.cleaning import KeepRows
 from pca_core.steps.coding import CodedColumns
 from pca_core.steps.selection import KeepVaryingColumns
 from pca_core.steps.transforms import Transform
@@ -26,17 +25,19 @@ from pca_core.tolerances import cell_rounding, promised_accuracy
 
 
 @dataclass(frozen=True)
-class Method:
+class Recipe:
     sd_power: float
     ddof: int
     top_variable: int | None = None
     solver: Solver = "auto"
     max_iterations: int | None = None
+    # In place of the chain's, for rows that have passed another.
+    share_factors: Array | None = None
 
     @classmethod
-    def of(cls, fitted: Decomposition) -> "Method":
+    def of(cls, fitted: Decomposition) -> "Recipe":
         """For the same columns again."""
-        return cls(fitted.columns.sd_power, fitted.ddof)
+        return cls(fitted.columns.sd_power, fitted.ddof, share_factors=fitted.columns.share_factor)
 
 
 @dataclass(frozen=True)
@@ -52,27 +53,28 @@ class Solved:
         return replace(self.with_next, axes=self.with_next.axes[: self.count])
 
 
-def decompose(table: Rows, chain: Chain, demand: Demand, method: Method) -> Solved:
+def decompose(table: Rows, chain: Chain, demand: Demand, recipe: Recipe) -> Solved:
     """Raises NonFiniteCellsError if the chain leaves a gap."""
     rows = chain.over(table)
     single_precision = table.shape.single_precision and chain.find(Transform) is None
     every_column, chosen = None, np.arange(rows.shape.n_columns)
-    if method.top_variable is not None and method.top_variable < len(chosen):
+    if recipe.top_variable is not None and recipe.top_variable < len(chosen):
         # Standardising keeps columns of any size within range.
-        every_column = Centred(rows, summarise(rows, False), 1, method.ddof, single_precision)
-        chosen = np.sort(largest(every_column.sd, method.top_variable))
+        every_column = Centred(rows, summarise(rows, False), 1, recipe.ddof, single_precision)
+        chosen = np.sort(largest(every_column.sd, recipe.top_variable))
         rows = rows.select(chosen)
 
-    route = choose_route(rows.shape, demand, method.solver, method.max_iterations)
+    route = choose_route(rows.shape, demand, recipe.solver, recipe.max_iterations)
     source = rows
     if route.name == "iterative" or rows.shape.n_columns > rows.shape.n_rows:
         rows = held(rows)
     moments = source.remember(("summary", route.name), lambda: summarise(rows, route.needs_products(rows.shape)))
-    centred = Centred(rows, moments, method.sd_power, method.ddof, single_precision)
+    factors = (chain.share_factors if recipe.share_factors is None else recipe.share_factors)[chosen]
+    centred = Centred(rows, moments, recipe.sd_power, recipe.ddof, single_precision, factors)
     solution = solve(centred, route, demand)
 
     # A constant column cannot be scaled. Unscaled, it may stay.
-    kept = np.flatnonzero(~centred.constant) if method.sd_power else np.arange(len(chosen))
+    kept = np.flatnonzero(~centred.constant) if recipe.sd_power or factors.any() else np.arange(len(chosen))
     summary = every_column or centred
     if len(kept) < len(summary.sd):
         chain = chain.then(KeepVaryingColumns(chosen[kept], summary.mean, summary.sd))
@@ -82,7 +84,13 @@ def decompose(table: Rows, chain: Chain, demand: Demand, method: Method) -> Solv
     with_next = Decomposition(
         chain=chain,
         columns=CodedColumns(
-            chain.names, chain.sources, centred.mean[kept], centred.divisors[kept], centred.sd[kept], method.sd_power
+            chain.names,
+            chain.sources,
+            centred.mean[kept],
+            centred.divisors[kept],
+            centred.sd[kept],
+            recipe.sd_power,
+            factors[kept],
         ),
         axes=np.ascontiguousarray(axes),
         spectrum=solution.eigenvalues * centred.variance_unit,
@@ -92,7 +100,7 @@ def decompose(table: Rows, chain: Chain, demand: Demand, method: Method) -> Solv
         has_rows=True,
         n_rows=rows.shape.n_rows,
         effective_rows=centred.effective_rows,
-        ddof=method.ddof,
+        ddof=recipe.ddof,
     )
     unweighted = centred.effective_rows == rows.shape.n_rows
     return Solved(with_next, solution.count, solution.row_vectors if unweighted else None)
@@ -104,7 +112,7 @@ def deepen(fitted: Decomposition, table: Rows, count: int, whole_spectrum: bool 
         return fitted
     demand = Demand(max(count, fitted.n_components), whole_spectrum=whole_spectrum)
     if fitted.has_rows:
-        deeper = decompose(table, fitted.chain, demand, Method.of(fitted)).kept
+        deeper = decompose(table, fitted.chain, demand, Recipe.of(fitted)).kept
         deeper = replace(deeper, dependence=fitted.dependence)
     else:
         given, names = dense(table.whole().values), fitted.chain.given_names
@@ -119,8 +127,7 @@ def given_row_count(fitted: Decomposition) -> int:
     """Of the table as it was given."""
     if not fitted.has_rows:
         return len(fitted.chain.given_names)
-    dropping = fitted.chain.find(KeepRows)
-    return fitted.n_rows + (dropping.left_out_rows if dropping else 0)
+    return fitted.n_rows + sum(step.left_out_rows for step in fitted.chain.steps)
 
 
 def is_fitted_table(fitted: Decomposition, table: Rows) -> bool:

@@ -9,6 +9,7 @@ from pca_core.errors import PcaError
 from pca_core.solvers.solution import SolverReport
 from pca_core.steps.chain import Chain
 from pca_core.steps.coding import CodedColumns
+from pca_core.steps.profiles import WeighByTotal
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,16 @@ class Decomposition:
         return len(self.axes)
 
     @property
+    def counts(self) -> WeighByTotal | None:
+        """For a correspondence analysis."""
+        return self.chain.find(WeighByTotal)
+
+    @property
+    def dimensions(self) -> int:
+        """How many the columns could span. Shares that sum to 1 lose one."""
+        return self.columns.n_varying - (self.chain.removed_rank if self.columns.has_shares else 0)
+
+    @property
     def inflation(self) -> float:
         return self.dependence.inflation if self.dependence else 1
 
@@ -71,7 +82,9 @@ class Decomposition:
 
     @property
     def independent_rows(self) -> float | None:
-        """How many independent rows of equal weight would say as much as the fitted ones."""
+        """How many independent rows of equal weight would say as much as the fitted ones. Of counts, their total."""
+        if counts := self.counts:
+            return counts.grand_total if counts.is_whole else None
         return self.effective_rows and self.effective_rows / self.inflation
 
     @property
@@ -100,6 +113,8 @@ class Decomposition:
 
     def inverse_transform(self, scores: Array) -> Array:
         """Rows from leading scores. A column that was left out gets its mean, or NaN if it was never read."""
+        if self.columns.has_shares:
+            return self.reconstruct(np.atleast_2d(np.asarray(scores, np.float64)))
         with np.errstate(over="ignore", invalid="ignore"):
             return _finite(self.chain.invert(self._uncoded(np.atleast_2d(np.asarray(scores, np.float64)))))
 

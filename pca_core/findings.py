@@ -213,10 +213,34 @@ class DroppedRows(Finding):
     """Rows were left out for their missing cells or their weight."""
 
     code = "missing_values"
-    reason: Literal["incomplete", "mostly empty", "empty", "no weight", "zero weight"]
+    reason: Literal["incomplete", "mostly empty", "empty", "no weight", "zero weight", "no counts"]
     count: int
     n_rows: int
     could_be_imputed: bool = False
+
+
+@dataclass(frozen=True)
+class MissingAnswers(Finding):
+    """In these categories, a missing answer is a level of its own."""
+
+    code = "missing_values"
+    count: int
+
+
+@dataclass(frozen=True)
+class BlankCounts(Finding):
+    """Blank cells of a table of counts were taken as 0."""
+
+    code = "missing_values"
+    count: int
+
+
+@dataclass(frozen=True)
+class RareLevels(Finding):
+    """Few rows have these levels. It is a warning if they make much of a leading component."""
+
+    code = "suspect_values"
+    share_of_component: float
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The fit: prepare the rows, solve, and check what can be said of the answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -10,19 +10,19 @@ import numpy as np
 
 from pca_core.arrays import dense
 from pca_core.covariance import decompose_covariance
-from pca_core.decomposing import Method, Solved, decompose, is_fitted_table
+from pca_core.decomposing import Recipe, Solved, decompose, is_fitted_table
 from pca_core.errors import PcaError
 from pca_core.findings import Finding, gravity
 from pca_core.inference.checks import check_fit
 from pca_core.inference.dependence import with_dependence
-from pca_core.inference.gaps import judge_gaps, sample_scores
+from pca_core.inference.gaps import gaps_of, sample_scores
 from pca_core.inference.verdict import Verdict, judge_axes
-from pca_core.inputs import as_matrix, as_weights, frame_names, is_frame
+from pca_core.inputs import as_matrix, as_weights, frame_columns, frame_levels, frame_names, is_frame
 from pca_core.interpretation.signs import check_count, fitted_correlation, turned
 from pca_core.model import Model
 from pca_core.names import NumberedNames
 from pca_core.new_rows import given_rows
-from pca_core.options import DEFAULT_COMPONENTS, InputKind, Missing, Options, Preprocess, Scale, Solver
+from pca_core.options import DEFAULT_COMPONENTS, InputKind, Method, Missing, Options, Preprocess, Scale, Solver
 from pca_core.phrases import count_of, quoted
 from pca_core.runtime.blas import single_threaded_blas
 from pca_core.runtime.rows import Rows, rows_of
@@ -31,7 +31,8 @@ from pca_core.solvers.moments import NonFiniteCellsError
 from pca_core.solvers.solution import Demand
 from pca_core.steps.chain import Chain
 from pca_core.steps.changes import Changes
-from pca_core.steps.preparation import plan_chain, plan_for_clean_rows
+from pca_core.steps.indicators import Categories
+from pca_core.steps.preparation import plan_chain
 
 # BLAS starts no threads for a table this small, so there is nothing to hold.
 _TINY_CELLS = 2000
@@ -55,6 +56,8 @@ def fit(
     column_names: Sequence[str] | None = None,
     log_columns: Sequence[str] = (),
     positive: Sequence[str] = (),
+    method: Method = "pca",
+    categorical: Sequence[str] = (),
 ) -> Model:
     """The PCA of an array, a SciPy sparse matrix or a data frame whose rows are samples. NaN is a missing cell.
 
@@ -73,18 +76,26 @@ def fit(
         solver,
         max_iterations,
         _name_list(log_columns),
+        method,
     )
-    matrix = as_matrix(x)
+    words = frame_levels(x) if options.has_categories and is_frame(x) else {}
+    matrix = frame_columns(x, range(x.shape[1]), words) if words else as_matrix(x)
     if column_names is None and is_frame(x):
         column_names = frame_names(x)
     names = NumberedNames(matrix.shape[1]) if column_names is None else tuple(column_names)
     if len(names) != matrix.shape[1]:
         raise PcaError("invalid_argument", f"Give {matrix.shape[1]:,} column names, not {len(names):,}.")
-    if options.log_columns and (unknown := sorted(set(options.log_columns).difference(names))):
-        raise PcaError("invalid_argument", f"log_columns names {quoted(unknown)}; the columns are {quoted(names)}.")
+    if (named := {*options.log_columns, *_name_list(categorical)}) and (unknown := sorted(named.difference(names))):
+        raise PcaError("invalid_argument", f"There is no column {quoted(unknown)}; the columns are {quoted(names)}.")
+    categories: dict[str, Mapping[float, str]] = {
+        name: {} for name in (names if method == "mca" else _name_list(categorical))
+    }
+    categories |= {names[place]: {code: word for word, code in own.items()} for place, own in words.items()}
     table: Rows = rows_of(matrix, as_weights(weights, matrix.shape[0]))
     changes = Changes.plan(table, names, options) if options.takes_changes and options.input_kind == "rows" else None
-    model = fit_rows(changes.down(table, names) if changes else table, options, names, weights is not None, changes)
+    model = fit_rows(
+        changes.down(table, names) if changes else table, options, names, weights is not None, changes, categories
+    )
     if not (rising := _name_list(positive)):
         return model
     check_count(model, rising)
@@ -106,11 +117,17 @@ def judge(model: Model, x: Any, *, weights: Any = None) -> Verdict:
 
 
 def fit_rows(
-    table: Rows, options: Options, names: Sequence[str], weighted: bool = False, changes: Changes | None = None
+    table: Rows,
+    options: Options,
+    names: Sequence[str],
+    weighted: bool = False,
+    changes: Changes | None = None,
+    categories: Categories | None = None,
 ) -> Model:
     """The same fit on any source of rows: in memory, streamed from a file, or on a cluster.
 
     Where the options ask for changes, `table` holds those, and `changes` is the step that made them.
+    Of `categories`, it holds the codes.
     """
     if not table.shape.n_columns:
         raise PcaError("no_numeric_columns", "The table has no columns. Give rows of numbers.")
@@ -119,9 +136,9 @@ def fit_rows(
         if options.input_kind == "covariance":
             solved, findings = _solve_covariance(table, options, names, weighted, demand), list[Finding]()
         else:
-            solved, findings = _solve_rows(table, options, names, weighted, demand)
+            solved, findings = _solve_rows(table, options, names, weighted, demand, categories or {})
         scores = partial(sample_scores, solved, table) if solved.with_next.has_rows else None
-        gaps = judge_gaps(solved.with_next.explained_variance, solved.with_next.effective_rows, scores)
+        gaps = gaps_of(solved.with_next, solved.with_next.explained_variance, scores)
     kept = solved.kept
     if changes:
         kept = replace(kept, chain=Chain(names, (changes, *kept.chain.steps)))
@@ -143,7 +160,7 @@ def _solve_covariance(table: Rows, options: Options, names: Sequence[str], weigh
 
 
 def _solve_rows(
-    table: Rows, options: Options, names: Sequence[str], weighted: bool, demand: Demand
+    table: Rows, options: Options, names: Sequence[str], weighted: bool, demand: Demand, categories: Categories
 ) -> tuple[Solved, list[Finding]]:
     if table.shape.n_rows < 2:
         raise PcaError(
@@ -151,12 +168,13 @@ def _solve_rows(
             f"The table has {count_of(table.shape.n_rows, 'row')}; a PCA needs at least 2. If the samples are in "
             "columns, transpose it.",
         )
-    method = Method(options.sd_power, options.ddof, options.top_variable, options.solver, options.max_iterations)
-    if not weighted:
+    recipe = Recipe(options.sd_power, options.ddof, options.top_variable, options.solver, options.max_iterations)
+    if not weighted and options.method == "pca":
         # The pass that a clean table needs is the one that finds out whether it is clean.
         with suppress(NonFiniteCellsError):
-            chain, findings = plan_for_clean_rows(table, options, names)
-            return decompose(table, chain, demand, method), findings
-    key = "prepared", options.missing, options.preprocess, options.log_columns, options.max_iterations
-    chain, findings = table.remember(key, lambda: plan_chain(table, options, names))
-    return decompose(table, chain, demand, method), findings
+            chain, findings = plan_chain(table, options, names, categories, is_clean=True)
+            return decompose(table, chain, demand, recipe), findings
+    shared = replace(options, n_components=None, variance_target=None, scale="none", top_variable=None, solver="auto")
+    key = "prepared", shared, tuple(categories)
+    chain, findings = table.remember(key, lambda: plan_chain(table, options, names, categories, is_clean=False))
+    return decompose(table, chain, demand, recipe), findings

@@ -1,6 +1,6 @@
 """What a library caller hands over, as rows of floats."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from pca_core.errors import PcaError
 from pca_core.phrases import quoted
 
 _NUMBER_KINDS = "fiub"
+# For a word that is none of a category's levels. No level has a fraction as its code.
+UNSEEN_CODE = -0.5
 
 
 def as_matrix(x: Any) -> Matrix:
@@ -58,17 +60,45 @@ def frame_names(frame: Any) -> list[str]:
     return [str(name) for name in frame.columns]
 
 
-def frame_columns(frame: Any, places: Sequence[int]) -> Array:
-    """These columns, which must hold numbers. NumPy alone would turn dates and categories into some."""
-    by_place = frame.iloc if hasattr(type(frame), "iloc") else frame
+def frame_levels(frame: Any) -> dict[int, dict[str, float]]:
+    """By place, the columns of text or categories, with a code for each of their words."""
+    columns = (_by_place(frame)[:, place] for place in range(frame.shape[1]))
+    levels = {place: sorted(set(_words(cells)) - {""}) for place, cells in enumerate(columns) if _is_worded(cells)}
+    return {place: {word: float(code) for code, word in enumerate(words)} for place, words in levels.items()}
+
+
+def _is_worded(column: Any) -> bool:
+    return str(column.dtype).lower().startswith(("bool", "categor", "enum", "str", "object"))
+
+
+def _words(column: Any) -> list[str]:
+    """A missing one is empty."""
+    return ["" if cell is None or str(cell) in ("nan", "<NA>") else str(cell) for cell in column.to_list()]
+
+
+def _by_place(frame: Any) -> Any:
+    return frame.iloc if hasattr(type(frame), "iloc") else frame
+
+
+def frame_columns(frame: Any, places: Sequence[int], levels: Mapping[int, Mapping[str, float]] | None = None) -> Array:
+    """These columns, which must hold numbers or have `levels`. NumPy alone would turn dates into numbers."""
+    by_place, levels = _by_place(frame), levels or {}
+
+    def numbers(place: int) -> Array | None:
+        if place not in levels or not _is_worded(by_place[:, place]):
+            return _frame_column(by_place[:, place])
+        codes = {**levels[place], "": np.nan}
+        return np.array([codes.get(word, UNSEEN_CODE) for word in _words(by_place[:, place])])
+
     chosen = frame if list(places) == list(range(frame.shape[1])) else by_place[:, list(places)]
     if all(map(_is_plain_number, set(chosen.dtypes))) and (whole := np.asarray(chosen)).dtype.kind in "fiu":
         return as_matrix(whole)  # type: ignore[no-any-return]
-    columns = [_frame_column(by_place[:, place]) for place in places]
+    columns = list(map(numbers, places))
     if others := [str(frame.columns[place]) for place, cells in zip(places, columns, strict=True) if cells is None]:
         raise PcaError(
             "invalid_argument",
-            f"These columns hold text, dates or categories, not numbers: {quoted(others)}. Drop them from the frame.",
+            f"These columns hold text, dates or categories, not numbers: {quoted(others)}. Drop them from the "
+            "frame, or use method='famd'.",
         )
     return np.array(columns, np.float64).reshape(len(columns), len(frame)).T
 

@@ -22,7 +22,12 @@ class Model(Decomposition):
 
     @lazy
     def components(self) -> Array:
-        """Unit axes over all the columns given, k × p. A column that was left out has zeros."""
+        """Unit axes over all the columns given, k × p. A column that was left out has zeros.
+
+        Where there are categories, they are over the coded columns instead.
+        """
+        if self.options.has_categories:
+            return self.axes
         components = np.zeros((self.n_components, len(self.chain.given_names)))
         components[:, self.columns.source] = self.axes
         components.flags.writeable = False

@@ -24,6 +24,7 @@ from pca_core.runtime.rows import Block, Rows, rows_of
 from pca_core.steps.census import gaps_in_rows, refuse_infinite
 from pca_core.steps.chain import Chain
 from pca_core.steps.changes import Changes
+from pca_core.steps.indicators import Indicators
 from pca_core.steps.transforms import NormaliseRows
 
 # Up to these sizes, the small systems of all the rows are set up and solved at once.
@@ -62,16 +63,22 @@ def given_rows(model: Decomposition, x: Any, needed: Array, weights: Array | Non
     given = model.chain.given_names
     names = frame_names(x) if is_frame(x) else []
     unnamed = names == [str(place) for place in range(len(names))] and set(names) != set(given)
-    if not (unnamed or isinstance(given, NumberedNames) or names == list(given)):
-        return _as_fitted(
-            model, rows_of(frame_columns(x, _places_by_name(names, pick(given, needed))), weights), needed
-        )
+    levels = levels_by_name(model) if names else {}
+    if not (unnamed or isinstance(given, NumberedNames) or (names == list(given) and not levels)):
+        places = _places_by_name(names, pick(given, needed))
+        by_place = {place: levels[names[place]] for place in places if names[place] in levels}
+        return _as_fitted(model, rows_of(frame_columns(x, places, by_place), weights), needed)
     matrix = as_matrix(x)
     if matrix.shape[1] != len(given):
         raise PcaError(
             "column_mismatch", f"The rows have {matrix.shape[1]:,} columns. Give the model's {len(given):,}."
         )
     return _as_fitted(model, rows_of(matrix, weights).select(needed), needed)
+
+
+def levels_by_name(model: Decomposition) -> dict[str, dict[str, float]]:
+    indicators = model.chain.find(Indicators)
+    return indicators.codes_by_name(model.chain.before(indicators).names) if indicators else {}
 
 
 def _as_fitted(model: Decomposition, rows: Rows, columns: Array) -> Rows:

@@ -5,12 +5,14 @@ from numbers import Integral, Real
 from typing import Literal, get_args
 
 from pca_core.errors import PcaError
+from pca_core.phrases import listing
 
 Scale = Literal["none", "standard", "pareto"]
 Missing = Literal["auto", "drop", "impute", "error"]
 Preprocess = Literal[
     "none", "log", "log1p", "log_counts", "hellinger", "clr", "snv", "l2", "derivative", "difference", "log_return"
 ]
+Method = Literal["pca", "mca", "famd", "ca"]
 InputKind = Literal["rows", "covariance"]
 Solver = Literal["auto", "svd", "iterative"]
 
@@ -21,6 +23,7 @@ _CHOICES = {
     "ddof": (0, 1),
     "missing": get_args(Missing),
     "preprocess": get_args(Preprocess),
+    "method": get_args(Method),
     "input_kind": get_args(InputKind),
     "solver": get_args(Solver),
 }
@@ -44,6 +47,7 @@ class Options:
     max_iterations: int | None = None
     # Names of given columns.
     log_columns: tuple[str, ...] = ()
+    method: Method = "pca"
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -67,6 +71,30 @@ class Options:
                 f"preprocess='{self.preprocess}' transforms every column from its raw values, so it cannot follow "
                 "log_columns. Leave one of them out.",
             )
+
+        if self.method != "pca":
+            self._check_method()
+
+    def _check_method(self) -> None:
+        given = {
+            "preprocess": self.preprocess != "none",
+            "top_variable": self.top_variable is not None,
+            "input_kind": self.input_kind != "rows",
+            "log_columns": bool(self.log_columns) and self.method != "famd",
+        }
+        if refused := [name for name, is_given in given.items() if is_given]:
+            raise PcaError(
+                "invalid_argument",
+                f"method='{self.method}' codes and weights the columns itself, and takes no {listing(refused)}. Leave "
+                "that out, or use method='pca'.",
+            )
+        # These methods have one divisor and one scaling, whatever was asked for.
+        object.__setattr__(self, "ddof", 0)
+        object.__setattr__(self, "scale", "none" if self.method == "ca" else "standard")
+
+    @property
+    def has_categories(self) -> bool:
+        return self.method in ("mca", "famd")
 
     @property
     def may_log_columns(self) -> bool:

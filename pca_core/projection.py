@@ -109,7 +109,7 @@ class Projection:
 def projection_height(rows: Rows, model: Decomposition) -> int:
     """Dense copies of a block stay small, even where the table is sparse."""
     cells = _PROJECTED_CELLS if rows.shape.density is None else 16 * _PROJECTED_CELLS
-    return max(8, cells // len(model.chain.given_names))
+    return max(8, cells // max(len(model.chain.given_names), len(model.columns)))
 
 
 def project_fitted(model: Decomposition, block: Block, n_components: int | None = None) -> Projection:

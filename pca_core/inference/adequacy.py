@@ -10,7 +10,7 @@ from pca_core.inference.evidence import Evidence
 from pca_core.solvers.symmetric import all_eigenpairs
 from pca_core.tolerances import product_rounding
 
-Obstacle = Literal["one column", "too few rows", "too costly", "dependent columns", "no sample size"]
+Obstacle = Literal["not numbers", "one column", "too few rows", "too costly", "dependent columns", "no sample size"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ def adequacy(evidence: Evidence) -> Adequacy:
     model = evidence.model
     varying = np.flatnonzero(model.columns.varying)
     width = len(varying)
+    if model.columns.has_shares:
+        return Adequacy(obstacle="not numbers")
     if width < 2:
         return Adequacy(obstacle="one column")
     if 0 < model.n_rows <= width:

@@ -13,6 +13,7 @@ from pca_core.findings import (
     DependentColumns,
     DominantColumns,
     Finding,
+    RareLevels,
     Severity,
     ShrinkingScores,
     SolverStopped,
@@ -32,6 +33,9 @@ _OUTSIDE_THE_SPAN = 1e-8
 _NOTABLE_FRACTION, _MOST_DOMINANT_COLUMNS, _DOMINANT_WEIGHT = 0.1, 3, 0.75
 # How many times a typical column's variance each must have. Several together are more often a real factor.
 _DOMINANT_ALONE, _DOMINANT_TOGETHER = 20, 100
+# A level is rare with under this share of the rows, as the MCA literature has it, or with just one. Such levels
+# decide an axis if they make this much of it.
+_RARE_SHARE, _RARE_DECIDING = 0.02, 0.5
 
 
 def check_fit(fitted: Decomposition, options: Options, gaps: Gaps) -> list[Finding]:
@@ -46,6 +50,7 @@ def check_fit(fitted: Decomposition, options: Options, gaps: Gaps) -> list[Findi
         _dependent_columns(fitted),
         _constant_columns(fitted),
         _dominant_columns(fitted),
+        _rare_levels(fitted),
     ]
     return [finding for finding in findings if finding]
 
@@ -84,7 +89,7 @@ def _too_few_rows(fitted: Decomposition, gaps: Gaps, wanted: int) -> Finding | N
 def _shrinking_scores(fitted: Decomposition, wanted: int) -> Finding | None:
     """In a wide table each axis holds some of every fitted row's own noise, which no new row shares."""
     n_rows, fractions = fitted.n_rows, fitted.explained_variance_ratio
-    if not _FEWEST_ROWS_FOR_NOISE <= n_rows < len(fitted.columns) / 2:
+    if fitted.counts or not _FEWEST_ROWS_FOR_NOISE <= n_rows < len(fitted.columns) / 2:
         return None
     signal = min(fitted.n_components, n_rows // 2)
     noise = (1 - fractions[:signal].sum()) / (n_rows - 1 - signal)
@@ -125,9 +130,23 @@ def _constant_columns(fitted: Decomposition) -> Finding | None:
     return ConstantColumns(left_out=bool(fitted.columns.varying.all()), severity="info", columns=constant)
 
 
+def _rare_levels(fitted: Decomposition) -> Finding | None:
+    columns = fitted.columns
+    is_rare = (columns.share_factor > 0) & (columns.centre < max(_RARE_SHARE, 1.5 / fitted.n_rows))
+    if fitted.counts or not is_rare.any():
+        return None
+    contributions = np.square(fitted.axes[:2, is_rare])
+    axis = int(contributions.sum(axis=1).argmax())
+    share, names = float(contributions[axis].sum()), pick(columns.names, np.flatnonzero(is_rare))
+    names = pick(names, largest(contributions[axis], len(names)))
+    if share < _RARE_DECIDING:
+        return RareLevels(share, severity="info", columns=names)
+    return RareLevels(share, components=(axis + 1,), columns=names)
+
+
 def _dominant_columns(fitted: Decomposition) -> Finding | None:
     """A component is nearly one column (or two or three), whose variance dwarfs that of a typical other."""
-    if fitted.columns.sd_power or len(fitted.columns) < 2:
+    if fitted.columns.sd_power or fitted.counts or len(fitted.columns) < 2:
         return None
     shares = fitted.columns.spread**2 / fitted.total_variance
     if shares.max() < _DOMINANT_ALONE * shares.min():

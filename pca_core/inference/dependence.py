@@ -11,7 +11,7 @@ from pca_core.decomposition import Dependence
 from pca_core.findings import CloseEigenvalues, DependentRows, Finding, TooFewRowsToSeparate
 from pca_core.inference.arch import look_like_abundances
 from pca_core.inference.checks import close_eigenvalues
-from pca_core.inference.gaps import judge_gaps
+from pca_core.inference.gaps import gaps_of
 from pca_core.inference.memory import (
     DECIDING_QUANTILE,
     LASTING,
@@ -44,7 +44,7 @@ def with_dependence(model: Model, table: Rows, order: RowOrder = AS_THEY_STAND) 
     model = replace(model, dependence=_measure(model, table, order))
     if not model.dependence:
         return model
-    gaps = judge_gaps(model.spectrum[: model.n_components + 1], model.independent_rows, None)
+    gaps = gaps_of(model, model.spectrum[: model.n_components + 1])
     # Trending rows allow no test, and their own warning says so.
     ties = () if model.is_trending else tuple(sorted({*model.ties, *gaps.ties}))
     is_alarming = model.is_trending or model.inflation >= _ALARMING_INFLATION
@@ -98,7 +98,7 @@ class _Stretch:
 
 
 def _measure(model: Model, table: Rows, order: RowOrder) -> Dependence:
-    if not model.has_rows or model.n_rows < _FEWEST_ROWS:
+    if not model.has_rows or model.columns.has_shares or model.n_rows < _FEWEST_ROWS:
         return Dependence()
     rows, columns = model.chain.over(table), _telling_columns(model)
     sample = neighbours = order.sample(rows, affordable_rows(rows))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pca_core.arrays import Array, is_sparse
-from pca_core.decomposing import Method, decompose
+from pca_core.decomposing import Recipe, decompose
 from pca_core.decomposition import Decomposition
 from pca_core.errors import PcaError
 from pca_core.inference.null_model import NullModel
@@ -117,7 +117,7 @@ def _refit(model: Decomposition, block: Block) -> Decomposition | None:
         block = replace(block, weights=block.weights / block.weights.mean())
     chain = Chain(NumberedNames(len(model.columns)))
     try:
-        return decompose(HeldRows([block]), chain, Demand(model.n_components), Method.of(model)).kept
+        return decompose(HeldRows([block]), chain, Demand(model.n_components), Recipe.of(model)).kept
     except PcaError as error:
         if error.code not in ("no_variance", "out_of_range"):
             raise

@@ -82,7 +82,7 @@ class Evidence:
         if len(columns) > LARGEST_COVARIANCE_SIDE or product_bytes(len(columns)) > memory_limit():
             return None
         rows = model.chain.over(self.table)
-        centred = Centred(rows, summarise(rows, True), columns.sd_power, model.ddof, False)
+        centred = Centred(rows, summarise(rows, True), columns.sd_power, model.ddof, False, columns.share_factor)
         matrix = ShortSide(centred).column_gram() * columns.varying * columns.varying[:, None]
         return np.asarray(matrix / matrix.trace())
 
@@ -115,7 +115,7 @@ class Evidence:
         weights = block.row_weights() / block.row_weights().mean()
         values *= model.columns.varying[columns] / np.sqrt(model.total_variance)
         values -= weights @ values / len(values)
-        return Sample(values, weights, columns, NullModel.of(model, len(values)))
+        return Sample(values, weights, columns, NullModel.of(model, len(values), columns))
 
 
 def shorter_gram(values: Array) -> Array:

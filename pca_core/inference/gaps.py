@@ -8,6 +8,8 @@ import numpy as np
 
 from pca_core.arrays import Array
 from pca_core.decomposing import Solved
+from pca_core.decomposition import Decomposition
+from pca_core.inference.contingency import gap_statistics
 from pca_core.projection import project_sample
 from pca_core.runtime.rows import Rows
 
@@ -58,6 +60,14 @@ def judge_gaps(values: Array, effective_rows: float | None, sample_scores: Sampl
         reach = np.where(close, _PILOT_DOUBT, _PILOT_DOUBT_IF_APART)
     statistics /= factors
     unresolved = statistics < _CRITICAL
+    return Gaps(_numbers(unresolved & close), _numbers(unresolved & ~close))
+
+
+def gaps_of(fitted: Decomposition, values: Array, sample_scores: SampleScores | None = None) -> Gaps:
+    """Among these of its eigenvalues."""
+    if not (fitted.counts and (total := fitted.independent_rows)):
+        return judge_gaps(values, fitted.independent_rows, sample_scores)
+    unresolved, close = gap_statistics(values, total) < _CRITICAL, values[1:] > _CLOSE_RATIO * values[:-1]
     return Gaps(_numbers(unresolved & close), _numbers(unresolved & ~close))
 
 

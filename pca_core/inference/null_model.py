@@ -7,6 +7,7 @@ import numpy as np
 
 from pca_core.arrays import Array
 from pca_core.decomposition import Decomposition
+from pca_core.steps.indicators import Indicators
 
 # A resampled block is this many times the inflation long, which keeps about nine tenths of the variance that
 # dependence adds; but there must be a few blocks to draw.
@@ -20,11 +21,14 @@ class NullModel:
     n_rows: int
     # Among these rows.
     inflation: float = 1
+    # Where several columns code one category, each column's variable. They move as one.
+    variables: Array | None = None
 
     @classmethod
-    def of(cls, fitted: Decomposition, n_rows: int) -> "NullModel":
+    def of(cls, fitted: Decomposition, n_rows: int, columns: Array | slice = slice(None)) -> "NullModel":
         """For a sample from all over the fitted rows. The further apart its rows, the less they depend."""
-        return cls(n_rows, 1 + (fitted.inflation - 1) * min(n_rows / fitted.n_rows, 1))
+        variables = fitted.columns.source[columns] if fitted.chain.find(Indicators) else None
+        return cls(n_rows, 1 + (fitted.inflation - 1) * min(n_rows / fitted.n_rows, 1), variables)
 
     @property
     def is_independent(self) -> bool:
@@ -36,6 +40,9 @@ class NullModel:
 
     def unlinked(self, by_column: Array, rng: np.random.Generator) -> Array:
         """Each column, a row of this array, cut loose from the others: shuffled, or turned round as a ring."""
+        if self.variables is not None:
+            own = (by_column[self.variables == variable] for variable in np.unique(self.variables))
+            return np.vstack([columns[:, rng.permutation(self.n_rows)] for columns in own])
         if self.is_independent:
             return rng.permuted(by_column, axis=1)
         rings = np.lib.stride_tricks.sliding_window_view(np.hstack([by_column, by_column]), self.n_rows, axis=1)

@@ -6,6 +6,7 @@ from pca_core.arrays import Array, ratio
 from pca_core.inference.evidence import Evidence, Sample, shorter_gram
 from pca_core.runtime.supervision import checkpoint
 from pca_core.runtime.threads import in_parallel
+from pca_core.steps.imputation import FillCells
 
 _FEWEST_DRAWS, _MOST_DRAWS = 8, 200
 _DRAWS_FOR_A_PERCENTILE = 40
@@ -13,7 +14,7 @@ _DRAWS_FOR_A_PERCENTILE = 40
 _SECONDS = 1.5
 
 
-def parallel_count(evidence: Evidence, sample: Sample) -> tuple[int, int]:
+def parallel_count(evidence: Evidence, sample: Sample, percentile: float = 0.95) -> tuple[int, int]:
     """The count, and the number of shuffles behind it."""
     model, values = evidence.model, sample.values
     side = min(values.shape)
@@ -40,9 +41,12 @@ def parallel_count(evidence: Evidence, sample: Sample) -> tuple[int, int]:
     null = np.array(in_parallel(eigenvalues, evidence.random(1).spawn(draws)))
     # With few draws the percentile comes from their mean and spread, widened for not knowing either.
     if draws >= _DRAWS_FOR_A_PERCENTILE:
-        limits = np.quantile(null, 0.95, axis=0)
+        limits = np.quantile(null, percentile, axis=0)
     else:
         limits = null.mean(axis=0) + 2 * null.std(axis=0, ddof=1)
     observed = np.linalg.eigvalsh(shorter_gram(values * roots if weighted else values))[::-1]
-    above = observed > limits * (1 + 1e-9) + 1e-12 * observed[0]
+    # Filled cells lie on the components, which raises those by up to twice the cells' share.
+    filling = model.chain.find(FillCells)
+    filled_share = len(filling.cells) / model.n_rows / len(model.chain.before(filling).names) if filling else 0
+    above = observed > limits * (1 + 1e-9 + 2 * filled_share) + 1e-12 * observed[0]
     return int(np.append(above, False).argmin()), draws

@@ -16,7 +16,10 @@ from pca_core.runtime.rows import Rows
 def with_patterns(
     findings: Sequence[Finding], model: Model, table: Rows, witnesses: Witnesses, order: RowOrder
 ) -> list[Finding]:
-    found = [*findings, *influential_rows(model, table, witnesses)]
+    # The rows of a table of counts are what it compares, and a few of them often make an axis.
+    found = [*findings, *([] if model.counts else influential_rows(model, table, witnesses))]
+    if model.columns.has_shares:
+        return found + [arch for arch in [arch_effect(model, witnesses)] if arch]
     if size := size_effect(model, table):
         # The largest columns of raw counts dominate and are skewed too, and one remedy serves for all.
         return [*(finding for finding in found if not isinstance(finding, DominantColumns)), size]

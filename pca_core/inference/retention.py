@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from pca_core.arrays import Array, ratio
+from pca_core.inference.contingency import count_beyond_independence
 from pca_core.inference.cross_validation import cross_validate
 from pca_core.inference.evidence import Evidence, shorter_gram
 from pca_core.inference.noise import stands_above_noise
@@ -21,6 +22,8 @@ from pca_core.solvers.solution import Demand
 _MOST_PREDICTIVE_SHARE = 0.75
 # Among fewer columns than this, nearly all of them can be real components.
 _FEWEST_COLUMNS_TO_FAIL = 4
+# A test that no other can outvote must be stricter.
+_LONE_PERCENTILE = 0.98
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,15 @@ def retention(evidence: Evidence) -> Retention:
         return Retention(rules["kaiser"], "kaiser", rules)
     if model.is_trending:
         return Retention(0, "trend", rules)
+    if model.counts:
+        if not (total := model.independent_rows):
+            return Retention(rules["kaiser"], "kaiser", rules)
+        votes = {"chi_squared": count_beyond_independence(evidence.deep, total)}
+        return Retention(votes["chi_squared"], "vote", rules | votes, tuple(votes))
+    if model.columns.has_shares:
+        # The other two tests would take the ties among one category's indicators for structure.
+        count, shuffles = parallel_count(evidence, sample, _LONE_PERCENTILE)
+        return Retention(count, "vote", rules | {"parallel": count}, ("parallel",), (), shuffles)
     values = sample.values * np.sqrt(sample.weights)[:, None]
     if not model.columns.varying.all():
         values = values[:, values.any(axis=0)]
@@ -110,7 +122,8 @@ def _threshold_table(values: Array) -> int:
 def _spectrum_rules(evidence: Evidence) -> dict[str, int]:
     model, whole = evidence.model, evidence.spectrum_is_whole
     shares = evidence.spectrum / model.total_variance
-    width = model.columns.n_varying
+    # A table of counts is the same whichever way round it is.
+    width = min(model.dimensions, model.n_rows - 1) if model.counts else model.dimensions
     rules = {}
     for name, target in ("cumulative_80", 0.8), ("cumulative_90", 0.9):
         if whole or shares.sum() >= target:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pca_core.arrays import Array, ratio
 from pca_core.decomposing import deepen
+from pca_core.decomposition import Decomposition
 from pca_core.inference.evidence import Evidence, Sample
 from pca_core.inference.null_model import NullModel
 from pca_core.runtime.rows import sample_positions
@@ -59,7 +60,7 @@ class _Design:
 def stability(evidence: Evidence, sample: Sample, count: int, groups: Sequence[Sequence[int]]) -> Stability:
     design = _design(evidence, sample)
     n_rows, side = design.rows.shape
-    count = min(count, side)
+    count = min(count, side, evidence.deep.rank or side)
     sets = [(j,) for j in range(1, count + 1)] + [tuple(group) for group in groups if group[-1] <= count]
     null = NullModel.of(evidence.model, n_rows)
     own = _covariance(design.rows, design.weights)
@@ -67,9 +68,7 @@ def stability(evidence: Evidence, sample: Sample, count: int, groups: Sequence[S
 
     def resample(rng: np.random.Generator) -> Array:
         checkpoint("bootstrapping")
-        repeats = null.repeats(rng)
-        drawn = np.flatnonzero(repeats)
-        change = _covariance(design.rows[drawn], (repeats * design.weights)[drawn]) - own
+        change = _covariance(*_redrawn(evidence.model, design, null, rng)) - own
         covariance = design.rescale(design.covariance + design.damping * change)
         values, vectors = leading_eigenpairs(covariance, lambda _: count)
         overlaps, shares = axes @ vectors.T, ratio(values, values.sum())
@@ -90,6 +89,17 @@ def stability(evidence: Evidence, sample: Sample, count: int, groups: Sequence[S
         for i, members in enumerate(sets)
     ]
     return Stability(spreads[:count], spreads[count:], draws, n_rows, len(sample.columns), design.damping < 1)
+
+
+def _redrawn(model: Decomposition, design: _Design, null: NullModel, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Rows and their weights. A table of counts keeps its rows, and each profile moves as its own total allows."""
+    if counts := model.counts:
+        totals = design.weights * counts.grand_total / model.n_rows
+        errors = (totals * model.total_variance)[:, None] ** -0.5
+        return design.rows + errors * rng.standard_normal(design.rows.shape), design.weights
+    repeats = null.repeats(rng)
+    drawn = np.flatnonzero(repeats)
+    return design.rows[drawn], (repeats * design.weights)[drawn]
 
 
 def _smallest_cosine(overlaps: Array) -> float:

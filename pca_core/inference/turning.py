@@ -40,7 +40,7 @@ class Turning:
 
 
 def estimate_turning(fitted: Decomposition, witnesses: Witnesses) -> Turning:
-    spectrum = _whole_spectrum(fitted)
+    spectrum = whole_spectrum(fitted)
     count = min(len(spectrum), FOLLOWED_AXES)
     weights = witnesses.block.row_weights()
     # Each witness's share of the table's weight, and that of all the rows that it stands for.
@@ -67,17 +67,17 @@ def estimate_turning(fitted: Decomposition, witnesses: Witnesses) -> Turning:
     # Rows that follow their neighbours pull together.
     turns[followed] *= fitted.inflation
     margins = pulls.gap_margins(own_share, witnesses.multiplicity) / np.sqrt(fitted.inflation)
-    if fitted.columns.n_varying > fitted.n_rows:
+    if fitted.dimensions > fitted.n_rows:
         turns *= _effect_on_scores(spectrum, count)
     turns[followed] += swaps
     np.fill_diagonal(turns, 0)
     return Turning(spectrum, turns, _kurtosis(left, shares, spectrum, count), margins)
 
 
-def _whole_spectrum(fitted: Decomposition) -> Array:
+def whole_spectrum(fitted: Decomposition) -> Array:
     """Where the solver stopped early, the rest of the variance is taken to fall away geometrically."""
     known = fitted.fractions
-    most = min(fitted.columns.n_varying, fitted.n_rows - 1) if fitted.has_rows else fitted.columns.n_varying
+    most = min(fitted.dimensions, fitted.n_rows - 1) if fitted.has_rows else fitted.dimensions
     length, rest = (fitted.rank or most) - len(known), 1 - known.sum()
     if length <= 0 or rest <= _NO_GAP:
         return known
@@ -116,8 +116,9 @@ def _rescaling(fitted: Decomposition, centred: Array | None, shares: Array) -> A
         power = 1
     if centred is None or not power:
         return None
-    squares = centred**2
-    return np.asarray(power * (ratio(squares, shares @ squares) - 1))
+    columns, squares = fitted.columns, centred**2
+    over_the_mean = ratio(centred * np.sqrt(fitted.total_variance) * columns.divisor, columns.centre)
+    return np.where(columns.share_factor > 0, over_the_mean, power * (ratio(squares, shares @ squares) - 1))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pca_core.arrays import Array
 from pca_core.decomposing import deepen
 from pca_core.findings import CloseEigenvalues, Finding, TooFewRowsToSeparate
 from pca_core.inference.checks import close_eigenvalues
+from pca_core.inference.contingency import count_beyond_independence, turning_of_counts
 from pca_core.inference.distributions import chi_squared_quantile
 from pca_core.inference.gaps import tied_groups
 from pca_core.inference.noise import stands_above_noise
@@ -100,12 +101,16 @@ def judge_axes(model: Model, table: Rows, witnesses: Witnesses | None = None) ->
         return unjudged(model, "trending")
     if model.independent_rows < FEWEST_ROWS:
         return unjudged(model, "too few rows")
-    if witnesses is None:
-        witnesses = find_witnesses(model, table) if model.has_rows else simulated_witnesses(model, table)
-    turning = estimate_turning(_with_what_lies_beyond(model, table), witnesses)
+    if model.counts:
+        turning = turning_of_counts(model, model.independent_rows)
+        n_uneven = count_beyond_independence(model, model.independent_rows)
+    else:
+        if witnesses is None:
+            witnesses = find_witnesses(model, table) if model.has_rows else simulated_witnesses(model, table)
+        turning = estimate_turning(_with_what_lies_beyond(model, table), witnesses)
+        n_uneven = _count_before_an_even_rest(turning, model)
 
     count = min(model.n_components, JUDGED_COMPONENTS)
-    n_uneven = _count_before_an_even_rest(turning, model)
     ties = [tie for tie in model.ties if _could_be_chance(turning, tie)]
     turns = _allowing_for_ties(turning, ties)
     tied = {member for group in tied_groups(ties) for member in group}
@@ -179,7 +184,7 @@ def _count_before_an_even_rest(turning: Turning, model: Model) -> int:
         rest = turning.spectrum[axis:]
         if not 1 < len(rest) <= _MOST_TESTED_EIGENVALUES:
             continue
-        length = max(model.independent_rows - 1, model.columns.n_varying) - axis
+        length = max(model.independent_rows - 1, model.dimensions) - axis
         statistic = length * len(rest) / 2 * float(rest.var() / rest.mean() ** 2) / max(kurtosis, 1)
         freedom = (len(rest) - 1) * (len(rest) + 2) / 2
         if statistic < chi_squared_quantile(freedom, _LATER_AXIS_QUANTILE if axis else _FIRST_AXIS_QUANTILE):

@@ -50,7 +50,7 @@ class Ordering:
 def column_ordering(model: Decomposition) -> Ordering | None:
     """Names must count steadily. With a prefix (x1, gene2) the first axis must also run smoothly along them."""
     names = model.columns.names
-    if len(names) < _FEWEST_COLUMNS or not (first := _NUMBERED.fullmatch(names[0])):
+    if len(names) < _FEWEST_COLUMNS or model.columns.has_shares or not (first := _NUMBERED.fullmatch(names[0])):
         return None
     axis = model.axes[0] - model.axes[0].mean()
     is_smooth = axis[1:] @ axis[:-1] >= _SMOOTH * (axis @ axis)

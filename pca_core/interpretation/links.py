@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from pca_core.arrays import Array
-from pca_core.interpretation.supplementary import Association
+from pca_core.interpretation.supplementary import Association, pillai_p_value
 
 # The chance of claiming any link where there is none, shared evenly among the pairs (Bonferroni).
-_LEVEL = 0.05
+LEVEL = 0.05
 # The joint test is a second chance at a claim, so it gets a smaller one.
 JOINT_LEVEL = 0.01
-# It takes the scores as uncorrelated, which they are only if the column has values in this share of the rows.
+# It takes the scores to correlate as they do over all the rows, so the column needs values in this share of them.
 _JOINT_ROWS = 0.8
 
 
@@ -40,18 +40,13 @@ def find_links(associations: Mapping[str, Association], axes: Array) -> list[Lin
         dispersion = np.broadcast_to(found.dispersion, found.shares.shape)[axes]
         p_values = betaincc(found.freedom / dispersion / 2, residual_freedom / dispersion / 2, shares)
         strengths = 1 - (1 - shares) * (found.effective_rows - 1) / residual_freedom
-        for axis in np.flatnonzero(p_values * tried < _LEVEL).tolist():
+        for axis in np.flatnonzero(p_values * tried < LEVEL).tolist():
             links.append(Link(column, axis, float(shares[axis]), float(strengths[axis])))
     return sorted(links, key=lambda link: -link.strength)
 
 
-def joint_p_value(found: Association, axes: Array, effective_rows: float) -> float:
-    """Pillai's test over all the axes at once, for a link that is spread too thinly to show on one."""
-    from scipy.special import betaincc
-
-    residual_freedom = found.effective_rows - 1 - found.freedom
-    if found.freedom < 1 or residual_freedom < len(axes) or found.effective_rows < _JOINT_ROWS * effective_rows:
-        return 1
-    rank, dispersion = min(found.freedom, len(axes)), np.broadcast_to(found.dispersion, found.shares.shape)[axes].mean()
-    between, within = len(axes) * found.freedom, rank * (residual_freedom - len(axes) + rank)
-    return float(betaincc(between / dispersion / 2, within / dispersion / 2, min(found.shares[axes].sum() / rank, 1)))
+def joint_p_value(found: Association, trace: float, axes: Array, effective_rows: float) -> float:
+    """Of a number over all the axes at once, for a link that is spread too thinly to show on one."""
+    is_known = found.effective_rows >= _JOINT_ROWS * effective_rows
+    p_value = pillai_p_value(trace, found, axes) if is_known else None
+    return 1 if p_value is None else p_value

@@ -64,7 +64,10 @@ def poles(loadings: Array, columns: CodedColumns, ordering: Ordering | None, mos
 
     shape: Shape = "contrast"
     relative = loadings / sizes[top]
-    if _is_one_column(1 / (relative @ relative), abs(correlations[top])):
+    if columns.has_shares:
+        # Shares cannot all rise, and one level alone is still the contrast of its rows with the others.
+        pass
+    elif _is_one_column(1 / (relative @ relative), abs(correlations[top])):
         shape = "column"
     elif _is_level(relative, n_rising, columns) or _is_level(-relative, n_falling, columns):
         shape = "level"

@@ -1,6 +1,6 @@
 """Columns that took no part in the fit, set against some axes. Both tallies take rows in blocks.
 
-Scores come in with unit variance, so the axes may be rotated ones.
+Scores come in with unit variance, so the axes may be rotated ones, and correlated.
 """
 
 from dataclasses import dataclass
@@ -78,10 +78,13 @@ class CategoryTally:
         self._model, self._n_axes = model, n_axes
         # For each level: rows, Σw, Σw², then Σw·t, Σw·t² and Σw·t⁴ for each axis.
         self._sums: dict[str, Array] = {}
+        # Σw·t·tᵀ over the rows that have a level.
+        self._products = np.zeros((n_axes, n_axes))
 
     def observe(self, codes: Array, names: list[str], scores: Array, weights: Array) -> None:
         """`codes` index `names`; −1 is a row without a level."""
         squares = scores.T**2
+        self._products += (scores.T * np.where(codes >= 0, weights, 0)) @ scores
         powers = [*(scores.T * weights), *(squares * weights), *(squares**2 * weights)]
         terms = [np.ones(len(scores)), weights, weights**2, *powers]
         sums = np.array([np.bincount(codes + 1, term, len(names) + 1)[1:] for term in terms]).T
@@ -112,6 +115,26 @@ class CategoryTally:
         kurtosis = ratio(fourth_powers.sum(axis=0) * weights.sum(), tt.sum(axis=0) ** 2)
         effective_rows = float(ratio(weights.sum() ** 2, sums[:, 2].sum())) / self._model.inflation
         return Association(eta2, len(sums) - 1, effective_rows, _dispersion(sums[:, 0], kurtosis))
+
+    def p_value(self, axes: Array) -> float | None:
+        """Pillai's test that the levels differ on these axes, taken together. None where the rows are too few."""
+        sums = np.array(list(self._sums.values())).reshape(-1, 3 + 3 * self._n_axes)
+        weights, totals = sums[:, 1], sums[:, 3 : 3 + self._n_axes][:, axes]
+        grand = ratio(np.outer(totals.sum(axis=0), totals.sum(axis=0)), weights.sum())
+        between, total = (totals.T / weights) @ totals - grand, self._products[np.ix_(axes, axes)] - grand
+        trace = float(np.trace(np.linalg.pinv(total, hermitian=True) @ between))
+        return pillai_p_value(trace, self.association(), axes)
+
+
+def pillai_p_value(trace: float, found: Association, axes: Array) -> float | None:
+    from scipy.special import betaincc
+
+    residual_freedom = found.effective_rows - 1 - found.freedom
+    if found.freedom < 1 or residual_freedom < 1 or found.effective_rows - 1 <= len(axes):
+        return None
+    rank, dispersion = min(found.freedom, len(axes)), np.broadcast_to(found.dispersion, found.shares.shape)[axes].mean()
+    between, within = len(axes) * found.freedom, rank * (residual_freedom - len(axes) + rank)
+    return float(betaincc(between / dispersion / 2, within / dispersion / 2, np.clip(trace / rank, 0, 1)))
 
 
 def _dispersion(counts: Array, kurtosis: Array) -> Array | float:

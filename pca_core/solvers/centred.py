@@ -39,7 +39,15 @@ class Standardiser:
 
 
 class Centred:
-    def __init__(self, rows: Rows, moments: Moments, sd_power: float, ddof: int, single_precision: bool) -> None:
+    def __init__(
+        self,
+        rows: Rows,
+        moments: Moments,
+        sd_power: float,
+        ddof: int,
+        single_precision: bool,
+        share_factors: Array | None = None,
+    ) -> None:
         self.rows, self.moments = rows, moments
         n_rows, origin, offset, spread = rows.shape.n_rows, moments.origin, moments.offset, moments.spread
         unit = 1.0 if origin.unit is None else origin.unit
@@ -56,6 +64,9 @@ class Centred:
             self.mean: Array = centre * unit
             self.sd: Array = spread * math.sqrt(n_rows / (n_rows - ddof)) * unit
         self.divisors = column_divisors(self.sd, sd_power)
+        if share_factors is not None:
+            are_shares = (share_factors > 0) & ~self.constant
+            self.divisors[are_shares] = np.sqrt(share_factors * np.abs(self.mean))[are_shares]
         sizes = self.sd / self.divisors
         largest = float(sizes.max())
         if not 1 / _LARGEST_SD < largest < _LARGEST_SD:

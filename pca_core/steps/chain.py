@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from pca_core.arrays import Array, pick
+from pca_core.arrays import Array
 from pca_core.lazy import lazy
 from pca_core.runtime.rows import Block, Rows
 from pca_core.steps.selection import KeepColumns
@@ -81,6 +81,14 @@ class Chain:
         return sources
 
     @lazy
+    def share_factors(self) -> Array:
+        """For each column that goes out. See `Step.share_factors`."""
+        factors = np.zeros(len(self.given_names))
+        for step in self.steps:
+            factors = step.share_factors(factors)
+        return factors
+
+    @lazy
     def for_new_rows(self) -> "Replay":
         first = next((step for step in self.steps if step.needs_whole_rows), None)
         early = self if first is None else self.before(first)
@@ -97,7 +105,7 @@ class Chain:
         """Before each step, and after the last."""
         names = [self.given_names]
         for step in self.steps:
-            names.append(names[-1] if step.sources is None else pick(names[-1], step.sources))
+            names.append(step.names_after(names[-1]))
         return names
 
 

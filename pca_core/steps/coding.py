@@ -21,6 +21,8 @@ class CodedColumns:
     sd: Array
     # The divisors are this power of the standard deviations, so another sample would give others.
     sd_power: float
+    # Where this is not 0 the column holds shares, as of a level, and its divisor is √(this × its centre) instead.
+    share_factor: Array
 
     def __len__(self) -> int:
         return len(self.source)
@@ -32,6 +34,10 @@ class CodedColumns:
     @property
     def n_varying(self) -> int:
         return int(np.count_nonzero(self.varying))
+
+    @lazy
+    def has_shares(self) -> bool:
+        return bool(self.share_factor.any())
 
     @lazy
     def is_weighted(self) -> bool:

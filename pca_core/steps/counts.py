@@ -22,7 +22,7 @@ class CountTransform(Transform):
     """It acts on each cell's share of its row's total. A row of zeros stays one, and a gap adds nothing."""
 
     def apply(self, block: Block, names: Sequence[str]) -> Block:
-        totals = _checked_totals(block, names)
+        totals = checked_totals(block, names)
         shares = divide_rows(self._as_floats(block.values), np.where(totals > 0, totals, 1))
         return replace(block, values=with_values(shares, self._of_shares(stored_values(shares))))
 
@@ -71,7 +71,7 @@ def survey_totals(rows: Rows, names: Sequence[str]) -> tuple[float, list[Finding
     def work(blocks: Iterable[Block]) -> list[tuple[Array, Array]]:
         found = []
         for block in blocks:
-            totals = _checked_totals(block, names)
+            totals = checked_totals(block, names)
             found.append((totals, block.row_positions()[totals == 0]))
         return found
 
@@ -84,8 +84,8 @@ def survey_totals(rows: Rows, names: Sequence[str]) -> tuple[float, list[Finding
     return float(np.median(totals[totals > 0])), findings
 
 
-def _checked_totals(block: Block, names: Sequence[str]) -> Array:
-    remedy = "If the table is already normalised or logged, leave preprocess out; else exclude the column"
+def checked_totals(block: Block, names: Sequence[str]) -> Array:
+    remedy = "If the table is already normalised or logged, fit it as it is; else exclude the column"
     refuse_cells(block, names, stored_values(block.values) < 0, "Counts cannot be negative", remedy)
     with np.errstate(over="ignore"):
         totals = row_totals(block.values)

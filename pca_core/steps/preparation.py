@@ -7,10 +7,12 @@ from pca_core.findings import Finding
 from pca_core.options import Options
 from pca_core.runtime.rows import Rows
 from pca_core.steps.chain import Chain
-from pca_core.steps.cleaning import plan_cleaning
+from pca_core.steps.cleaning import Cleaning, plan_cleaning
 from pca_core.steps.counts import Hellinger, LogCounts, survey_totals
 from pca_core.steps.imputation import plan_filling
+from pca_core.steps.indicators import Categories, plan_indicators
 from pca_core.steps.logged_columns import plan_logarithms
+from pca_core.steps.profiles import Profiles, plan_weighing
 from pca_core.steps.step import Step
 from pca_core.steps.transforms import Derivative, Logarithm, NormaliseRows
 
@@ -18,19 +20,27 @@ from pca_core.steps.transforms import Derivative, Logarithm, NormaliseRows
 _WINDOW, _NARROWEST_WINDOW = 11, 3
 
 
-def plan_for_clean_rows(table: Rows, options: Options, names: Sequence[str]) -> tuple[Chain, list[Finding]]:
-    """For a table that is taken to have no gap and no weights."""
-    chain, findings = _before_filling(Chain(names), table, options)
-    return _after_filling(chain, options), findings
-
-
-def plan_chain(table: Rows, options: Options, names: Sequence[str]) -> tuple[Chain, list[Finding]]:
-    cleaning = plan_cleaning(table, options.missing, names)
+def plan_chain(
+    table: Rows, options: Options, names: Sequence[str], categories: Categories, is_clean: bool
+) -> tuple[Chain, list[Finding]]:
+    """A table that `is_clean` is taken to have no gap and no weights, which spares a pass."""
+    # A blank in a table of counts is a zero, however many there are.
+    mode = "impute" if options.method == "ca" and options.missing == "auto" else options.missing
+    cleaning = Cleaning(Chain(names), False, []) if is_clean else plan_cleaning(table, mode, names)
     chain, findings = _before_filling(cleaning.chain, table, options)
-    if cleaning.has_gaps:
-        filling, about_filling = plan_filling(chain.over(table), chain.names, options.max_iterations)
-        chain, findings = chain.then(filling), findings + about_filling
-    return _after_filling(chain, options), cleaning.findings + findings
+    findings, has_gaps = cleaning.findings + findings, cleaning.has_gaps
+    if options.has_categories:
+        indicators, found, has_gaps = plan_indicators(
+            chain.over(table), chain.names, categories, options.method == "famd"
+        )
+        chain, findings = chain.then(indicators), findings + found
+    if options.method == "ca":
+        weighing, found = plan_weighing(chain.over(table), chain.names)
+        return chain.then(weighing, Profiles()), findings + found
+    if has_gaps:
+        filling, found = plan_filling(chain.over(table), chain.names, options.max_iterations)
+        chain, findings = chain.then(filling), findings + found
+    return _after_filling(chain, options), findings
 
 
 def _before_filling(chain: Chain, table: Rows, options: Options) -> tuple[Chain, list[Finding]]:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from pca_core.arrays import Array
+from pca_core.arrays import Array, pick
 from pca_core.errors import PcaError
 from pca_core.lazy import lazy
 from pca_core.phrases import byte_size
@@ -52,6 +52,18 @@ class Step:
     def sources(self) -> Array | None:
         """For each column that goes out, the one that it came from. None where they keep their places."""
         return None
+
+    @property
+    def left_out_rows(self) -> int:
+        """Of the fitted table."""
+        return 0
+
+    def names_after(self, names: Sequence[str]) -> Sequence[str]:
+        return names if self.sources is None else pick(names, self.sources)
+
+    def share_factors(self, before: Array) -> Array:
+        """A column that holds shares is divided by √(factor × its mean). Any other has the factor 0."""
+        return before if self.sources is None else np.asarray(before[self.sources])
 
     def shape_after(self, shape: Shape) -> Shape:
         return replace(shape, density=shape.density if self.keeps_sparsity else None, single_precision=False)

@@ -30,11 +30,12 @@ Fraction = Annotated[Variance, Field(ge=0, le=1)]
 Statistic = Annotated[FiniteFloat, AfterValidator(lambda value: float(f"{value:.6g}") + 0.0)]
 
 ModelId = Annotated[str, Field(description="From pca_fit or pca_models.")]
+RotationChoice = Annotated[Literal["none", "varimax", "oblimin", "promax"], Field(description="Default none.")]
 Overwrite = Annotated[bool, Field(description="Replace a file that these tools wrote. Default false.")]
 
 
 # Some hosts keep only the start of an older result.
-_LEADING = ("model_id", "summary", "warnings", "verdict", "input")
+_LEADING = ("model_id", "model_ids", "summary", "warnings", "verdict", "input")
 
 
 class Arguments(BaseModel):

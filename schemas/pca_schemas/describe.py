@@ -1,7 +1,5 @@
 """pca_describe. Each figure is a list over `components`."""
 
-from typing import Literal
-
 from pydantic import Field, FiniteFloat
 
 from pca_schemas.base import (
@@ -13,6 +11,7 @@ from pca_schemas.base import (
     Offset,
     Overwrite,
     Result,
+    RotationChoice,
     Statistic,
     Variance,
     Verdict,
@@ -28,7 +27,7 @@ class DescribeArguments(Arguments):
         None, description="Columns to look up; * is a wildcard. Default: the most telling."
     )
     rows: list[str] | None = Field(None, description="Row names to look up. Default: the most telling.")
-    rotation: Literal["none", "varimax"] = Field("none", description="Default none.")
+    rotation: RotationChoice = "none"
     offset: Offset = Field(0, description="Variables and rows to skip. Default 0.")
     limit: Count | None = Field(None, description="Variables and rows to list. Default 20 and 10.")
     output_path: str | None = Field(
@@ -46,14 +45,29 @@ class Axis(Result):
 
 
 class Variable(Result):
-    name: str
-    mean: FiniteFloat | None = Field(description="After any preprocess. Null for a covariance matrix.")
+    name: str = Field(description="For a level, column=level.")
+    mean: FiniteFloat | None = Field(
+        description="After any preprocess; for a level, its share. Null for a covariance matrix."
+    )
     sd: FiniteFloat
     weight: list[Statistic] = Field(description="The entry of the unit axis.")
     loading: list[Statistic] = Field(description="weight x sqrt(eigenvalue).")
     correlation: list[Statistic]
     cos2: list[Statistic]
     contribution: list[Statistic]
+    coordinate: list[Statistic] | None = Field(None, description="On the map of an mca, famd or ca.")
+
+
+class VariableShare(Result):
+    name: str
+    eta2: list[Statistic] = Field(description="The share of each axis that it explains; for a number, r².")
+
+
+class MisplacedRow(Result):
+    name: str
+    column: str
+    level: str
+    lies_among: str
 
 
 class Row(Result):
@@ -82,6 +96,9 @@ class Category(Result):
     eta2: list[Statistic] = Field(
         description="The share of each component's variance between all of the column's levels."
     )
+    p_value: Statistic | None = Field(
+        description="Pillai's, for the column over all described axes. Null for too few rows."
+    )
 
 
 class Pair(Result):
@@ -101,12 +118,21 @@ class RotatedVariable(Result):
     communality: Statistic = Field(description="The share of its variance that the rotated axes hold.")
 
 
+class Scale(Result):
+    axis: str
+    items: list[str] = Field(description="Those that load most on this axis, by 0.3 or more; strongest first.")
+    reversed: list[str] | None = None
+    alpha: Statistic | None = Field(description="Cronbach's, of their sum with reversed items turned round.")
+
+
 class Rotation(Result):
     method: str
     variance: list[Variance]
     variance_ratio: list[Fraction] = Field(description="Fractions of the total variance.")
     sentences: list[str]
-    loadings: list[RotatedVariable] = Field(description="For every variable, up to 60.")
+    loadings: list[RotatedVariable] = Field(description="The sorted pattern, for every variable up to 60.")
+    factor_correlations: list[list[Statistic]] | None = None
+    scales: list[Scale]
     supplementary: list[Supplementary]
     categories: list[Category]
 
@@ -116,7 +142,9 @@ class DescribeResult(Answer):
     components: list[int]
     axes: list[Axis]
     variables: list[Variable]
+    variable_eta2: list[VariableShare] | None = Field(None, description="Of the fitted columns of an mca or famd.")
     rows: list[Row]
+    misplaced_rows: list[MisplacedRow] | None = Field(None, description="They lie among another group: swapped?")
     supplementary_rows: list[Row] | None = None
     supplementary: list[Supplementary]
     categories: list[Category]

@@ -10,13 +10,12 @@ from pca_schemas.variance import VarianceAnswer, check_running_totals
 
 
 class FitArguments(ShapedTableArguments):
-    n_components: Count | None = Field(None, description="Default 5, or the rank if lower.")
-    variance_target: Number | None = Field(
-        None, gt=0, le=1, description="Instead: keep the fewest components reaching this fraction, e.g. 0.95."
-    )
+    method: Literal["pca", "mca", "famd", "ca"] = Field("pca", description="Default pca.")
+    n_components: Count | None = Field(None, description="Default 5.")
+    variance_target: Number | None = Field(None, gt=0, le=1, description="Instead: the fraction to keep, e.g. 0.95.")
     scale: Literal["none", "standard", "pareto"] = Field(
         "none",
-        description="Default none (covariance). Use standard (correlation) when columns differ in units or size.",
+        description="Default none (covariance); standard is correlation.",
     )
     ddof: Offset = Field(1, le=1, description="The divisor is n - ddof. Default 1; 0 matches FactoMineR.")
     weight_column: str | None = Field(None, description="Sampling weights.")
@@ -60,11 +59,15 @@ class FitResult(VarianceAnswer):
     n_rows: int = Field(description="As fitted. For a covariance matrix, its sample_size or 0.")
     n_columns: int
     n_components: int
+    method: str | None = Field(None, description="Absent for pca.")
     scale: str
     ddof: int
     cumulative_variance_ratio: list[Fraction] = Field(description="Running sum of the fractions of the total variance.")
     unexplained_variance_ratio: Fraction = Field(
         description="The fraction of the total variance beyond the kept components."
+    )
+    adjusted_ratio: list[Fraction] | None = Field(
+        None, description="For mca: Greenacre's shares of the inertia between the categories."
     )
     top_variable_share: Fraction | None = Field(
         None, description="The share of all columns' variance that top_variable kept."

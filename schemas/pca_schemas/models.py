@@ -18,6 +18,7 @@ class StoredModel(Result):
     n_columns: int
     n_components: int
     scale: str
+    method: str = Field("pca", description="Absent for pca.")
     created: str
 
 

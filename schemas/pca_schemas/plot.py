@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from pca_schemas.base import Arguments, Count, ModelId, Overwrite
+from pca_schemas.base import Arguments, Count, ModelId, Overwrite, RotationChoice
 
 PlotKind = Literal["overview", "scree", "scores", "circle", "biplot", "loadings", "outliers"]
 
@@ -13,7 +13,8 @@ class PlotArguments(Arguments):
     model_id: ModelId
     kind: PlotKind = Field(
         "overview",
-        description="Default overview: scree, scores and correlation circle. outliers is T2 against Q.",
+        description="Default overview: scree, scores and correlation circle (for categories, their map). outliers is "
+        "T2 against Q.",
     )
     components: list[Count] | None = Field(
         None,
@@ -21,6 +22,7 @@ class PlotArguments(Arguments):
         max_length=6,
         description="The plane, numbered from 1. Default [1, 2]. loadings takes up to 6.",
     )
+    rotation: RotationChoice = "none"
     color_by: str | None = Field(None, description="A column, categorical or numeric, that colours the rows.")
     output_path: str | None = Field(None, description="Also save as .png, .svg or interactive .html.")
     overwrite: Overwrite = False

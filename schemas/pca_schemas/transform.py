@@ -4,7 +4,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
-from pca_schemas.base import Count, ModelId, Number, Offset, Overwrite, Result, Statistic
+from pca_schemas.base import Count, ModelId, Number, Offset, Overwrite, Result, RotationChoice, Statistic
 from pca_schemas.table import InputReport, TableArguments
 from pca_schemas.variance import VarianceAnswer
 
@@ -19,6 +19,7 @@ class TransformArguments(TableArguments):
         description="Default scores. whiten: unit-variance scores. reconstruct: rows in, denoised rows out. "
         "inverse: scores in, rows out.",
     )
+    rotation: RotationChoice = "none"
     centered: bool = Field(
         False,
         description="Only for a model made from a covariance matrix: the rows are already centred (and standardised).",
@@ -39,10 +40,16 @@ class TransformArguments(TableArguments):
     def gives_rows(self) -> bool:
         return self.mode in ("reconstruct", "inverse")
 
+    @property
+    def prefix(self) -> str:
+        return "PC" if self.rotation == "none" else "RC"
+
     @model_validator(mode="after")
     def _quantiles_go_with_scores(self) -> Self:
         if self.quantiles and self.gives_rows:
             raise ValueError(f"quantiles go with scores, and mode='{self.mode}' gives rows. Leave one out")
+        if self.rotation != "none" and (self.gives_rows or self.quantiles):
+            raise ValueError("rotation gives rotated scores, not rows or quantiles of PC1. Leave one out")
         return self
 
 

@@ -182,6 +182,12 @@ def verdict_of(record: Record, workspace: Workspace) -> Verdict:
     return verdict
 
 
+def levels_of(record: Record, workspace: Workspace) -> Callable[[], Table] | None:
+    """For a model of changes, a way to the table that they were taken from."""
+    origin = record.origin
+    return (lambda: workspace.loader.reload(origin.before_differencing())) if origin.shaping.differencing else None
+
+
 def check_components(model: Model, components: Sequence[int]) -> None:
     if max(components) > model.n_components or len(set(components)) < len(components):
         raise PcaError(

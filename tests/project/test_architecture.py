@@ -17,7 +17,7 @@ FOLDERS = {
 # Lowest first.
 LAYERS = {
     "pca_core": "lazy names phrases errors arrays tolerances options findings inputs runtime solvers steps "
-    "decomposition covariance projection decomposing new_rows model interpretation inference fitting",
+    "decomposition covariance projection decomposing new_rows model interpretation clustering inference fitting",
     "pca_server": "limits supervision files tables wording store workspace outputs analysis reports plots tools "
     "protocol cli __main__",
 }

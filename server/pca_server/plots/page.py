@@ -39,7 +39,7 @@ def view_data(scene: Scene, kind: PlotKind, components: Sequence[int], colouring
 
     views = [[view(plane, choice) for choice in colourings] for plane in planes]
     return {
-        "planes": [component_names(plane) for plane in planes],
+        "planes": [component_names(plane, scene.axes.prefix) for plane in planes],
         "colourings": [printable(choice.name, 40) if choice else "nothing" for choice in colourings],
         "views": views,
         "pool": pool.items,

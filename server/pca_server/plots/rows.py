@@ -7,6 +7,7 @@ import numpy as np
 
 from pca_core.arrays import Array, largest, pick
 from pca_server.plots.frame import Frame, Labeller, padded
+from pca_server.plots.levels import LevelMarks
 from pca_server.plots.scene import Colouring, Points, Scene
 from pca_server.plots.style import (
     BLUE,
@@ -28,7 +29,7 @@ from pca_server.plots.variables import arrow_layers, arrow_marks, strongest_in_p
 
 _ALL_LABELLED, _LABELS, _CROWDED_LABELS = 25, 18, 8
 _COLOURED_OF_MANY, _MOST_ELLIPSES, _ELLIPSE_ROWS = 7, 8, 5
-_BIPLOT_ARROWS = 12
+_BIPLOT_ARROWS, _BIPLOT_LEVELS = 12, 30
 # χ² with 2 degrees of freedom at 95%.
 _ELLIPSE_RADIUS = math.sqrt(-2 * math.log(0.05))
 
@@ -42,19 +43,24 @@ def scores_chart(
     height: float | None = None,
 ) -> Spec:
     points, notes = scene.points, scene.sample_note()
-    x = points.scores[:, plane[0] - 1]
+    x, axis_names = points.scores[:, plane[0] - 1], list(map(scene.axes.name, plane))
     if len(plane) == 1:
-        frame = _by_row_frame(points, padded(x), width, height or 0.6 * width, scene.axis_title(plane[0]))
+        frame = _by_row_frame(points, padded(x), width, height or 0.6 * width, scene.axes.title(plane[0]))
         x, y, size = points.positions + 1.0, x, np.abs(x)
         labels = _row_labels(Labeller(frame, frame.pixels(x, y)), points, x, y, size)
         title = heading("Scores, in row order", [*notes, *scene.cautions(plane)], width)
-        return frame.panel(title, [*frame.lines([], [0]), _dots(frame, points, x, y, colouring, plane), *labels])
+        return frame.panel(title, [*frame.lines([], [0]), _dots(frame, points, x, y, colouring, axis_names), *labels])
 
     y = points.scores[:, plane[1] - 1]
     rings = _ellipses(points, x, y, colouring)
-    arrows = strongest_in_plane(scene, plane, scene.model.loadings, _BIPLOT_ARROWS) if biplot else np.empty(0, np.intp)
-    tips = scene.model.loadings[np.ix_(np.array(plane) - 1, arrows)].T
-    if biplot:
+    columns = scene.model.columns
+    numbers = np.flatnonzero(columns.share_factor == 0) if biplot else np.empty(0, np.intp)
+    arrows = numbers[strongest_in_plane(scene, plane, scene.axes.loadings[:, numbers], _BIPLOT_ARROWS)]
+    tips = scene.axes.loadings[np.ix_(np.array(plane) - 1, arrows)].T
+    levels = LevelMarks.of(scene, plane, _BIPLOT_LEVELS) if biplot and columns.has_shares else None
+    level_places = levels.places if levels else np.empty((0, 2))
+    notes += levels.notes if levels else []
+    if len(arrows):
         # An arrow too short to see would only add its label to the crowd.
         visible = np.hypot(*tips.T) >= 0.12 * np.hypot(*tips.T).max()
         arrows, tips = arrows[visible], tips[visible]
@@ -63,25 +69,30 @@ def scores_chart(
         notes.append(
             f"Arrows: loadings × {stretch:.2g}"
             + (
-                f", for the {len(arrows)} strongest of {len(scene.model.columns):,} variables."
-                if len(arrows) < len(scene.model.columns)
+                f", for the {len(arrows)} strongest of {len(numbers):,} variables."
+                if len(arrows) < len(numbers)
                 else "."
             )
         )
     hollow = HollowMarks.of(points, plane)
-    everything = np.vstack([np.column_stack([x, y]), hollow.places, tips * 1.15, *rings.values()])
+    everything = np.vstack([np.column_stack([x, y]), hollow.places, level_places, tips * 1.15, *rings.values()])
     heights = (height, height) if height else (0.55 * width, width)
-    frame = Frame.equal_scales(everything[:, 0], everything[:, 1], width, heights, *map(scene.axis_title, plane))
+    frame = Frame.equal_scales(everything[:, 0], everything[:, 1], width, heights, *map(scene.axes.title, plane))
     labeller = Labeller(
-        frame, np.vstack([frame.pixels(x, y), frame.pixels(*hollow.places.T), arrow_marks(frame, tips)])
+        frame,
+        np.vstack(
+            [frame.pixels(x, y), frame.pixels(*np.vstack([hollow.places, level_places]).T), arrow_marks(frame, tips)]
+        ),
     )
     layers = [
         *frame.lines([0], [0]),
         *_ellipse_layers(frame, rings),
-        _dots(frame, points, x, y, colouring, plane, GREY if biplot and len(x) > 200 else BLUE),
+        _dots(frame, points, x, y, colouring, axis_names, GREY if biplot and len(x) > 200 else BLUE),
     ]
-    if biplot:
-        colour = VERMILION if colouring is None else INK
+    colour = VERMILION if colouring is None else INK
+    if levels:
+        layers += levels.layers(scene, frame, labeller, plane, colour)
+    if len(arrows):
         names = pick(scene.model.columns.names, arrows)
         layers += [
             *arrow_layers(frame, tips, names, colour),
@@ -97,7 +108,7 @@ def scores_chart(
         layers += _centre_labels(labeller, x, y, colouring)
     else:
         layers += _row_labels(labeller, points, x, y, np.hypot(x, y), MUTED if biplot else INK)
-    layers += hollow.layers(frame, labeller, plane)
+    layers += hollow.layers(frame, labeller, axis_names)
     return frame.panel(
         heading("Biplot" if biplot else "Scores", [*notes, *hollow.notes, *scene.cautions(plane)], width), layers
     )
@@ -173,7 +184,7 @@ def _dots(
     x: Array,
     y: Array,
     colouring: Colouring | None,
-    plane: Sequence[int],
+    axis_names: Sequence[str],
     plain: str = BLUE,
 ) -> Spec:
     size, opacity = (46, 0.9) if len(x) <= 100 else (26, 0.75) if len(x) <= 600 else (11, 0.55)
@@ -187,7 +198,7 @@ def _dots(
     }
     hover = {
         "name": "Row",
-        **dict(zip("xy"[-len(plane) :], (f"PC{j}" for j in plane), strict=False)),
+        **dict(zip("xy"[-len(axis_names) :], axis_names, strict=False)),
         "t2": "T²",
         "q": "Q",
     }

@@ -12,16 +12,15 @@ from pca_core.inference.verdict import Verdict
 from pca_core.interpretation.bands import Ordering, column_ordering
 from pca_core.interpretation.extremes import Extremes
 from pca_core.lazy import lazy
-from pca_core.model import Model
 from pca_core.projection import Projection, reduce_fitted
 from pca_core.runtime.rows import sample_positions
 from pca_server.analysis import Analysis
+from pca_server.plots.axes import Axes
 from pca_server.tables.chunk import Chunk
 from pca_server.tables.columns import column_numbers, column_text, find_column, level_codes
 from pca_server.tables.survey.roles import is_class_code
-from pca_server.wording.phrases import percent
 from pca_server.wording.pictures import sample_sentence
-from pca_server.wording.verdict import cautions
+from pca_server.wording.verdict import cautions, rotation_caution
 
 _SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS = 2000, 500, 10_000_000
 _EXTREME_ROWS = 20
@@ -67,7 +66,7 @@ class Scene:
     def __init__(
         self,
         model_id: str,
-        model: Model,
+        axes: Axes,
         verdict: Verdict,
         analysis: Callable[[], Analysis],
         components: Sequence[int],
@@ -75,9 +74,9 @@ class Scene:
         shows_distances: bool,
     ) -> None:
         """The table is opened when it is first needed."""
-        self.model, self._model_id, self._open, self._color_by = model, model_id, cache(analysis), color_by
-        self.verdict = verdict
-        self.offered = sorted({*range(1, min(model.n_components, OFFERED_COMPONENTS) + 1), *components})
+        self.axes, self.model, self.verdict = axes, axes.model, verdict
+        self._model_id, self._open, self._color_by = model_id, cache(analysis), color_by
+        self.offered = sorted({*range(1, min(self.model.n_components, OFFERED_COMPONENTS) + 1), *components})
         self._shows_distances = shows_distances
 
     @lazy
@@ -88,13 +87,17 @@ class Scene:
     def points(self) -> Points:
         analysis = self._open()
         analysis.require_rows("this plot")
-        key = "points", self._model_id, tuple(self.offered), self._color_by, self._shows_distances
-        return analysis.rows.remember(
-            key, lambda: _gather(analysis, self.offered, self._color_by, self._shows_distances)
+        key = (
+            "points",
+            self._model_id,
+            self.axes.rotation and self.axes.rotation.method,
+            tuple(self.offered),
+            self._color_by,
+            self._shows_distances,
         )
-
-    def axis_title(self, component: int) -> str:
-        return f"PC{component} ({percent(self.model.explained_variance_ratio[component - 1])} of total variance)"
+        return analysis.rows.remember(
+            key, lambda: _gather(analysis, self.axes, self.offered, self._color_by, self._shows_distances)
+        )
 
     def sample_note(self) -> list[str]:
         points = self.points
@@ -104,10 +107,16 @@ class Scene:
         return [sample_sentence(sampled, len(points.names) - sampled, self.model.n_rows)]
 
     def cautions(self, components: Sequence[int]) -> list[str]:
+        if self.axes.rotation and components:
+            return list(
+                filter(None, [rotation_caution(self.model, self.verdict, range(1, self.model.n_components + 1))])
+            )
         return cautions(self.model, self.verdict, components)
 
 
-def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None, by_distance: bool) -> Points:
+def _gather(
+    analysis: Analysis, axes: Axes, components: Sequence[int], color_by: str | None, by_distance: bool
+) -> Points:
     table, model = analysis.table, analysis.model
     asked = [] if color_by is None else [find_column(table, color_by, "color_by")]
     shape = analysis.rows.shape
@@ -116,7 +125,7 @@ def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None,
     positions = (
         sample
         if len(sample) == model.n_rows
-        else np.union1d(sample, _extreme_positions(analysis, components, by_distance))
+        else np.union1d(sample, _extreme_positions(analysis, axes, components, by_distance))
     )
     chunk = table.take(positions)
     projected = analysis.project(chunk, model)
@@ -128,7 +137,7 @@ def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None,
     return Points(
         analysis.names_in(cells).to_list(),
         cells.row_positions(),
-        rows.scores,
+        axes.scores(rows.scores),
         rows.t2,
         rows.q,
         rows.block.row_weights(),
@@ -136,27 +145,29 @@ def _gather(analysis: Analysis, components: Sequence[int], color_by: str | None,
         t2_limit,
         q_limit or None,
         [_colouring(analysis, cells, column) for column in offered],
-        _supplementary(analysis),
+        _supplementary(analysis, axes),
     )
 
 
-def _supplementary(analysis: Analysis) -> SupplementaryPoints | None:
+def _supplementary(analysis: Analysis, axes: Axes) -> SupplementaryPoints | None:
     if (aside := analysis.supplementary_rows) is None:
         return None
     picks = sample_positions(len(aside.rows.block), _FEWEST_SAMPLE_ROWS)
     return SupplementaryPoints(
-        analysis.names_in(aside.cells.take(picks)).to_list(), aside.rows.scores[picks], len(aside.rows.block)
+        analysis.names_in(aside.cells.take(picks)).to_list(),
+        axes.scores(aside.rows.scores[picks]),
+        len(aside.rows.block),
     )
 
 
-def _extreme_positions(analysis: Analysis, components: Sequence[int], by_distance: bool) -> Array:
+def _extreme_positions(analysis: Analysis, axes: Axes, components: Sequence[int], by_distance: bool) -> Array:
     """By T² and Q, or at both ends of each component that may be shown."""
     model, shown = analysis.model, np.array(components) - 1
 
     def work(parts: Iterable[Projection]) -> Extremes:
         extremes = Extremes(2 * _EXTREME_ROWS, 2) if by_distance else Extremes(_EXTREME_ROWS, len(shown))
         for rows in parts:
-            sizes = np.column_stack([rows.t2, rows.q]) if by_distance else np.abs(rows.scores[:, shown])
+            sizes = np.column_stack([rows.t2, rows.q]) if by_distance else np.abs(axes.scores(rows.scores)[:, shown])
             extremes.observe(sizes, rows.block.row_positions())
         return extremes
 

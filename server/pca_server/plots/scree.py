@@ -17,7 +17,14 @@ def scree_chart(scene: Scene, width: float, height: float) -> Spec:
     fractions = model.spectrum[: min(max(kept + max(kept // 4, 3), _FEWEST_BARS), _MOST_BARS)] / model.total_variance
     numbers, cumulative = np.arange(1.0, len(fractions) + 1), np.cumsum(fractions)
     top = min(1.15 * cumulative[-1], 1.1)
-    frame = Frame((0.4, len(fractions) + 0.6), (0, top), width, height, "Component", "Share of total variance")
+    frame = Frame(
+        (0.4, len(fractions) + 0.6),
+        (0, top),
+        width,
+        height,
+        "Component",
+        f"Share of total {'inertia' if model.columns.has_shares else 'variance'}",
+    )
     position = frame.position()
     position["x"]["axis"] |= {
         "format": "d",

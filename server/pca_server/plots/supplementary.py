@@ -33,12 +33,12 @@ class HollowMarks:
         near, far = ([aside.names[row] for row in np.flatnonzero(flags)] for flags in (is_near, ~is_near))
         return cls(near, places[is_near], [supplementary_sentence(len(near), aside.total, far)])
 
-    def layers(self, frame: Frame, labeller: Labeller, plane: Sequence[int]) -> list[Spec]:
+    def layers(self, frame: Frame, labeller: Labeller, axis_names: Sequence[str]) -> list[Spec]:
         if not self.names:
             return []
         x, y = self.places.T
         mark = {"type": "point", "filled": False, "size": 46, "strokeWidth": 1.3, "color": MUTED, "clip": True}
-        hover = tooltip(name="Supplementary row", x=f"PC{plane[0]}", y=f"PC{plane[1]}")
+        hover = tooltip(name="Supplementary row", x=axis_names[0], y=axis_names[1])
         marks = layer(
             mark, {**frame.position(), "tooltip": hover}, x=x, y=y, name=[printable(name, 60) for name in self.names]
         )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pca_core.arrays import Array, largest
-from pca_core.interpretation.variables import telling_order, variable_figures
+from pca_core.interpretation.variables import telling_order
 from pca_server.plots.frame import Frame, Labeller, padded
 from pca_server.plots.scene import Scene
 from pca_server.plots.style import (
@@ -28,15 +28,15 @@ def circle_chart(scene: Scene, plane: Sequence[int], side: float) -> Spec:
     model = scene.model
     if len(plane) == 1:
         return loadings_chart(scene, plane, side)
-    correlations = variable_figures(model, np.arange(max(plane)), np.arange(len(model.columns)))["correlation"].T
-    columns = strongest_in_plane(scene, plane, correlations, _CIRCLE_ARROWS)
+    correlations, numbers = scene.axes.correlations, np.flatnonzero(model.columns.share_factor == 0)
+    columns = numbers[strongest_in_plane(scene, plane, correlations[:, numbers], _CIRCLE_ARROWS)]
     tips, names = (
         correlations[np.ix_(np.array(plane) - 1, columns)].T,
         [model.columns.names[column] for column in columns],
     )
     # Long names need a margin outside the circle.
     reach = 1.2 + min(max(map(len, names)), 20) * 4.5 / side
-    frame = Frame((-reach, reach), (-reach, reach), side, side, scene.axis_title(plane[0]), scene.axis_title(plane[1]))
+    frame = Frame((-reach, reach), (-reach, reach), side, side, scene.axes.title(plane[0]), scene.axes.title(plane[1]))
     angles = np.linspace(0, 2 * np.pi, 181)
     ring = layer(
         {"type": "line", "color": MUTED, "strokeWidth": 1, "clip": True},
@@ -47,9 +47,9 @@ def circle_chart(scene: Scene, plane: Sequence[int], side: float) -> Spec:
     )
     marks = np.vstack([arrow_marks(frame, tips), frame.pixels(np.cos(angles[::2]), np.sin(angles[::2]))])
     labels = Labeller(frame, marks).place(tips[:, 0], tips[:, 1], names, outwards=True)
-    notes = [f"The {len(columns)} most telling of {len(model.columns):,} variables."] * (
-        len(columns) < len(model.columns)
-    )
+    notes = [f"The {len(columns)} most telling of {len(numbers):,} variables."] if len(columns) < len(numbers) else []
+    if scene.axes.rotation and scene.axes.rotation.method != "varimax":
+        notes.append("These axes correlate, so an arrow may pass the circle.")
     title = heading("Correlation circle", [*notes, *scene.cautions(plane)], side)
     *arrows, heads = arrow_layers(frame, tips, names, BLUE)
     zoom = {**heads, "params": [{"name": "zoom_variables", "select": "interval", "bind": "scales"}]}
@@ -108,7 +108,7 @@ def loadings_chart(scene: Scene, components: Sequence[int], width: float) -> Spe
         return side_by_side(
             [_line(scene, component, width * (1.3 if width > 450 else 1)) for component in components], 1
         )
-    reach = 1.08 * float(np.abs(scene.model.loadings[np.array(components) - 1]).max())
+    reach = 1.08 * float(np.abs(scene.axes.loadings[np.array(components) - 1]).max())
     return side_by_side(
         [_bars(scene, component, min(width, 280), reach) for component in components],
         2 if len(components) == 4 else 3,
@@ -116,7 +116,7 @@ def loadings_chart(scene: Scene, components: Sequence[int], width: float) -> Spe
 
 
 def _bars(scene: Scene, component: int, width: float, reach: float) -> Spec:
-    model, loadings = scene.model, scene.model.loadings[component - 1]
+    model, loadings = scene.model, scene.axes.loadings[component - 1]
     columns = largest(np.abs(loadings), _BARS)
     columns = columns[np.argsort(-loadings[columns], kind="stable")]
     names = [model.columns.names[column] for column in columns]
@@ -142,7 +142,7 @@ def _bars(scene: Scene, component: int, width: float, reach: float) -> Spec:
         name=[printable(name, 60) for name in names],
     )
     notes = [f"The {_BARS} strongest of {len(loadings):,} variables."] * (len(loadings) > _BARS)
-    title = heading(scene.axis_title(component), [*notes, *scene.cautions([component])], width)
+    title = heading(scene.axes.title(component), [*notes, *scene.cautions([component])], width)
     return {
         "title": title,
         "width": width,
@@ -153,7 +153,7 @@ def _bars(scene: Scene, component: int, width: float, reach: float) -> Spec:
 
 def _line(scene: Scene, component: int, width: float) -> Spec:
     assert scene.ordering is not None
-    x, y, names = scene.ordering.coordinates, scene.model.loadings[component - 1], scene.model.columns.names
+    x, y, names = scene.ordering.coordinates, scene.axes.loadings[component - 1], scene.model.columns.names
     # Each stretch keeps its lowest and highest value, so that no peak is lost.
     stretches = np.array_split(np.arange(len(x)), min(len(x), _LINE_POINTS // 2))
     kept = np.unique([stretch[pick(y[stretch])] for stretch in stretches for pick in (np.argmin, np.argmax)])
@@ -173,6 +173,6 @@ def _line(scene: Scene, component: int, width: float) -> Spec:
     labels = Labeller(frame, frame.pixels(x[kept], y[kept])).place(x[peaks], y[peaks], [names[peak] for peak in peaks])
     zoom = {**line, "params": [{"name": f"zoom_{component}", "select": "interval", "bind": "scales"}]}
     return frame.panel(
-        heading(scene.axis_title(component), scene.cautions([component]), width),
+        heading(scene.axes.title(component), scene.cautions([component]), width),
         [zoom, *frame.lines([], [0]), *labels],
     )

@@ -6,45 +6,39 @@ from pathlib import Path
 
 import numpy as np
 
-from pca_core.arrays import Array, largest, ratio
+from pca_core.arrays import Array, largest
 from pca_core.inference.evidence import Evidence
 from pca_core.inference.verdict import Verdict
-from pca_core.interpretation.rotation import Rotation
-from pca_core.interpretation.variables import telling_order, variable_figures
+from pca_core.interpretation.variables import centre_cos2, is_mixed, telling_order, variable_figures, variable_shares
 from pca_core.model import Model
 from pca_core.phrases import clip
 from pca_schemas import describe as schema
 from pca_server.analysis import Analysis
 from pca_server.reports.common import WARNING_PARTS, shown, verdict_report, warning_reports
-from pca_server.reports.other_columns import Relating
+from pca_server.reports.misplaced_rows import MisplacedRows
+from pca_server.reports.other_columns import MOST_LEVELS_LISTED, MOST_NUMBERS_LISTED, Relating
+from pca_server.reports.rotation import Rotated, rotation_report
 from pca_server.reports.row_ranking import RankedRows
 from pca_server.reports.trimming import Part, trimmed
 from pca_server.wording import omitted
 from pca_server.wording.axes import axis_sentence
-from pca_server.wording.describe import Standout, description_summary, rotated_sentences, rotation_summary
+from pca_server.wording.describe import Standout, description_summary, misplaced_sentence, rotation_summary
 from pca_server.wording.worded import Worded
 
-_MATRIX_COLUMNS, _PAIRS, _SUPPLEMENTARY, _LEVELS = 15, 10, 20, 30
-# A questionnaire's pattern is read as a whole.
-_WHOLE_PATTERN = 60
+_MATRIX_COLUMNS, _PAIRS, _LISTED_SHARES = 15, 10, 60
 # A row that makes this much of an axis is named in the summary.
 _STANDOUT_CONTRIBUTION = 0.3
 # Every list that runs over the described components.
 _BY_COMPONENT = (
     "components",
     "axes",
-    *(f"variables.{figure}" for figure in ("weight", "loading", "correlation", "cos2", "contribution")),
+    *(f"variables.{figure}" for figure in ("weight", "loading", "correlation", "cos2", "contribution", "coordinate")),
+    "variable_eta2.eta2",
     *(f"{within}rows.{figure}" for within in ("", "supplementary_") for figure in ("score", "cos2", "contribution")),
     *(f"{within}categories.{figure}" for within in ("", "rotation.") for figure in ("centroid", "v_test", "eta2")),
     *(f"{within}supplementary.correlation" for within in ("", "rotation.")),
-    *(f"rotation.{field}" for field in ("variance", "variance_ratio", "sentences", "loadings.loading")),
+    *(f"rotation.{field}" for field in ("variance", "variance_ratio", "sentences", "scales", "loadings.loading")),
 )
-
-
-@dataclass(frozen=True)
-class Rotated:
-    rotation: Rotation
-    relating: Relating
 
 
 @dataclass(frozen=True)
@@ -61,6 +55,7 @@ class Description:
     rows: RankedRows
     supplementary_rows: RankedRows | None
     relating: Relating
+    misplaced: MisplacedRows
     skipped_columns: int
     rotated: Rotated | None
     saved: Path | None
@@ -71,12 +66,17 @@ def describe_result(
 ) -> schema.DescribeResult:
     model, components, offset = analysis.model, found.components, arguments.offset
     supplementary, levels = found.relating.supplementary(components, found.tried), found.relating.levels(components)
-    correlations = _correlations(analysis) if offset == 0 else None
-    rotation = _rotation(arguments, analysis, found, found.rotated) if found.rotated else None
+    has_correlations = offset == 0 and not model.columns.has_shares
+    correlations = _correlations(analysis) if has_correlations else None
+    rotation, (misplaced, n_misplaced) = None, found.misplaced.result()
+    if found.rotated:
+        page = found.variables if arguments.columns or offset else None
+        rotation = rotation_report(analysis, found.rotated, len(components), page)
+    shares = _variable_shares(model, components) if model.options.has_categories and not offset else []
     aside = found.supplementary_rows
     result = schema.DescribeResult(
         model_id=arguments.model_id,
-        summary=_summary(arguments, analysis, found, rotation),
+        summary=_summary(arguments, analysis, found, rotation, misplaced_sentence(misplaced, n_misplaced)),
         warnings=warning_reports(found.warnings),
         verdict=verdict_report(found.verdict),
         omitted=[],
@@ -89,16 +89,18 @@ def describe_result(
             )
             for axis in components.tolist()
         ],
-        variables=_variables(model, components, found.variables),
+        variables=_variables(analysis, components, found.variables),
+        variable_eta2=shares[:_LISTED_SHARES] or None,
+        misplaced_rows=misplaced or None,
         rows=_rows(found.rows),
         supplementary_rows=aside and _rows(aside),
-        supplementary=supplementary[:_SUPPLEMENTARY],
-        categories=levels[:_LEVELS],
+        supplementary=supplementary[:MOST_NUMBERS_LISTED],
+        categories=levels[:MOST_LEVELS_LISTED],
         correlations=correlations,
         rotation=rotation,
         output_path=None if found.saved is None else clip(str(found.saved), 1000),
     )
-    weaker_columns = max(len(supplementary) - _SUPPLEMENTARY, 0) + found.skipped_columns
+    weaker_columns = max(len(supplementary) - MOST_NUMBERS_LISTED, 0) + found.skipped_columns
     # What the caller looked up or paged through is cut last.
     rows_priority = 4 if arguments.rows or arguments.limit else 1
     parts = [
@@ -108,32 +110,60 @@ def describe_result(
         Part(("supplementary_rows",), 2, omitted.SUPPLEMENTARY_ROWS, least=3, beyond=aside.beyond if aside else 0),
         Part(_BY_COMPONENT, 2, omitted.COMPONENTS, least=10, beyond=len(found.asked) - len(components)),
         Part(("supplementary", "rotation.supplementary"), 1, omitted.SUPPLEMENTARY, least=5, beyond=weaker_columns),
-        Part(("categories", "rotation.categories"), 1, omitted.LEVELS, least=6, beyond=max(len(levels) - _LEVELS, 0)),
-        Part(("correlations",), 3, omitted.CORRELATIONS, beyond=int(offset == 0 and not correlations), is_whole=True),
+        Part(
+            ("categories", "rotation.categories"),
+            1,
+            omitted.LEVELS,
+            least=6,
+            beyond=max(len(levels) - MOST_LEVELS_LISTED, 0),
+        ),
+        Part(
+            ("correlations",), 3, omitted.CORRELATIONS, beyond=int(has_correlations and not correlations), is_whole=True
+        ),
+        Part(("variable_eta2",), 3, omitted.WEAKER_VARIABLES, least=5, beyond=max(len(shares) - _LISTED_SHARES, 0)),
+        Part(("misplaced_rows",), 3, omitted.MISPLACED_ROWS, least=4, beyond=n_misplaced - len(misplaced)),
+        Part(("rotation.scales.items", "rotation.scales.reversed"), 3, least=10),
+        Part(("rotation.factor_correlations",), 6, is_whole=True),
         Part(("rotation.loadings",), 5, omitted.ROTATED_LOADINGS),
     ]
     return trimmed(result, parts)
 
 
 def _summary(
-    arguments: schema.DescribeArguments, analysis: Analysis, found: Description, rotation: schema.Rotation | None
+    arguments: schema.DescribeArguments,
+    analysis: Analysis,
+    found: Description,
+    rotation: schema.Rotation | None,
+    misplaced: str,
 ) -> str:
     model, numbers, rows = analysis.model, (found.components + 1).tolist(), found.rows
     if found.rotated and rotation:
         axes = np.arange(len(numbers))
         relations = found.rotated.relating.relations(axes, axes)
         asked = (found.asked + 1).tolist()
-        return rotation_summary(model, found.verdict, found.warnings, asked, rotation.sentences, relations)
+        return rotation_summary(model, found.verdict, found.warnings, asked, rotation, relations, misplaced)
     standout = None
     is_ranked = arguments.rows is None and not arguments.offset
     if is_ranked and rows.names and rows.contributions[0, 0] > _STANDOUT_CONTRIBUTION:
         standout = Standout(rows.names[0], numbers[0], rows.scores[0, 0], rows.contributions[0, 0])
     relations = found.relating.relations(found.components, found.tried)
-    return description_summary(model, found.verdict, found.warnings, analysis.ordering, numbers, relations, standout)
+    return description_summary(
+        model, found.verdict, found.warnings, analysis.ordering, numbers, relations, standout, misplaced
+    )
 
 
-def _variables(model: Model, components: Array, page: Array) -> list[schema.Variable]:
-    figures, columns = variable_figures(model, components, page), model.columns
+def _variable_shares(model: Model, components: Array) -> list[schema.VariableShare]:
+    """The strongest first."""
+    sources, shares = variable_shares(model, components)
+    return [
+        schema.VariableShare(name=clip(model.chain.given_names[sources[place]]), eta2=shares[place].tolist())
+        for place in telling_order(shares.T, None).tolist()
+    ]
+
+
+def _variables(analysis: Analysis, components: Array, page: Array) -> list[schema.Variable]:
+    model = analysis.model
+    figures, columns = figures_of(analysis, components, page), model.columns
     return [
         schema.Variable(
             name=clip(columns.names[column]),
@@ -143,6 +173,16 @@ def _variables(model: Model, components: Array, page: Array) -> list[schema.Vari
         )
         for row, column in enumerate(page.tolist())
     ]
+
+
+def figures_of(analysis: Analysis, components: Array, columns: Array) -> dict[str, Array]:
+    """Among numbers, a level's cos² is that of its rows' centre, which takes the whole covariance matrix."""
+    model = analysis.model
+    figures = variable_figures(model, components, columns)
+    if is_mixed(model) and (covariance := Evidence(model, analysis.rows).covariance) is not None:
+        is_level = model.columns.share_factor[columns] > 0
+        figures["cos2"][is_level] = centre_cos2(model, components, columns[is_level], covariance)
+    return figures
 
 
 def _rows(rows: RankedRows) -> list[schema.Row]:
@@ -170,32 +210,4 @@ def _correlations(analysis: Analysis) -> schema.Correlations | None:
             schema.Pair(columns=shown([names[first], names[second]]), correlation=matrix[first, second])
             for first, second in zip(*np.unravel_index(strongest, matrix.shape), strict=True)
         ]
-    )
-
-
-def _rotation(
-    arguments: schema.DescribeArguments, analysis: Analysis, found: Description, rotated: Rotated
-) -> schema.Rotation:
-    model, rotation = analysis.model, rotated.rotation
-    axes, page = np.arange(len(found.components)), found.variables
-    if arguments.columns is None and not arguments.offset:
-        whole = len(model.columns) <= _WHOLE_PATTERN
-        page = np.arange(len(model.columns)) if whole else telling_order(rotation.loadings[axes], analysis.ordering)
-        page = page[:_WHOLE_PATTERN]
-    communalities = np.minimum(ratio(np.square(rotation.loadings).sum(axis=0), model.columns.spread**2), 1)
-    return schema.Rotation(
-        method="varimax",
-        variance=rotation.variance[axes].tolist(),
-        variance_ratio=np.minimum(rotation.variance[axes] / model.total_variance, 1).tolist(),
-        sentences=rotated_sentences(model, rotation, analysis.ordering, len(axes)),
-        loadings=[
-            schema.RotatedVariable(
-                name=clip(model.columns.names[column]),
-                loading=rotation.loadings[axes, column].tolist(),
-                communality=communalities[column],
-            )
-            for column in page.tolist()
-        ],
-        supplementary=rotated.relating.supplementary(axes, axes)[:_SUPPLEMENTARY],
-        categories=rotated.relating.levels(axes)[:_LEVELS],
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from pca_core.inference.verdict import Verdict
 from pca_core.interpretation.poles import End, poles
+from pca_core.interpretation.variables import adjusted_fractions
 from pca_core.model import Model
 from pca_core.phrases import clip
 from pca_core.steps.selection import KeepVaryingColumns
@@ -39,6 +40,7 @@ def fit_result(record: Record, analysis: Analysis, verdict: Verdict, notes: Sequ
     with_columns = with_axes or width <= _LISTED_COLUMNS
     names, scores = _scores(analysis) if model.has_rows and model.n_rows * count <= INLINE_NUMBERS else (None, None)
     first_row = analysis.names_in(analysis.table.survey.first_rows)[0] if labelled else None
+    adjusted = adjusted_fractions(model)
     result = FitResult(
         model_id=record.heading.model_id,
         summary=fit_summary(model, verdict, record.warnings, analysis.ordering, first_row, _top_variable_share(model)),
@@ -49,6 +51,8 @@ def fit_result(record: Record, analysis: Analysis, verdict: Verdict, notes: Sequ
         n_rows=model.n_rows,
         n_columns=width,
         n_components=count,
+        method=None if model.options.method == "pca" else model.options.method,
+        adjusted_ratio=None if adjusted is None else adjusted[:described].tolist(),
         scale=model.options.scale,
         ddof=model.ddof,
         cumulative_variance_ratio=np.minimum(np.cumsum(model.fractions[:listed]), 1).tolist(),

@@ -7,16 +7,18 @@ import numpy as np
 
 from pca_core.arrays import Array
 from pca_core.errors import PcaError
-from pca_core.interpretation.links import JOINT_LEVEL, Link, find_links, joint_p_value
+from pca_core.interpretation.links import JOINT_LEVEL, LEVEL, Link, find_links, joint_p_value
 from pca_core.interpretation.supplementary import Association, CategoryTally, NumberTally
 from pca_core.phrases import clip
+from pca_core.steps.indicators import MOST_LEVELS
 from pca_schemas import describe as schema
 from pca_server.analysis import Analysis, Projected
 from pca_server.tables.columns import column_text, columns_as_matrix, level_codes
-from pca_server.tables.survey.roles import MOST_LEVELS, is_class_code
+from pca_server.tables.survey.roles import is_class_code
 from pca_server.wording.describe import Relations, Tie
 
 _MOST_NUMERIC, _MOST_CATEGORICAL = 1000, 20
+MOST_NUMBERS_LISTED, MOST_LEVELS_LISTED = 20, 30
 # Up to this many levels are listed in the columns' order. Of more, those that stand furthest apart come first.
 _LEVELS_IN_ORDER = 10
 # A level of one row is no group: whatever sets that row apart would pass for a difference between groups.
@@ -65,11 +67,13 @@ class Relating:
         table, n_axes = analysis.table, to_unit_scores.shape[1]
         self._table, self._to_unit_scores, self._score_sd = table, to_unit_scores, score_sd
         self._numeric = others.numeric
+        variances = analysis.model.spectrum[: len(to_unit_scores)]
+        self._between_axes = (to_unit_scores.T * variances) @ to_unit_scores
         self._names = [table.names[column] for column in others.numeric]
         self._numbers = NumberTally(n_axes, columns_as_matrix(table, table.survey.sample, others.numeric))
         self._categories = {column: CategoryTally(analysis.model, n_axes) for column in others.categorical}
         self._tallies = {table.names[column]: tally for column, tally in self._categories.items()}
-        self._effective_rows = analysis.model.independent_rows or 0
+        self._effective_rows = (analysis.model.effective_rows or 0) / analysis.model.inflation
         self._inflation = analysis.model.inflation
 
     def observe(self, part: Projected) -> None:
@@ -92,7 +96,7 @@ class Relating:
     def levels(self, shown: Array) -> list[schema.Category]:
         levels = []
         for column, tally in self._categories.items():
-            eta2 = tally.association().shares[shown].tolist()
+            eta2, p_value = tally.association().shares[shown].tolist(), tally.p_value(shown)
             for level in tally.levels():
                 levels.append(
                     schema.Category(
@@ -102,6 +106,7 @@ class Relating:
                         centroid=(level.centroid * self._score_sd)[shown].tolist(),
                         v_test=level.v_test[shown].tolist(),
                         eta2=eta2,
+                        p_value=p_value,
                     )
                 )
         if len(levels) > _LEVELS_IN_ORDER:
@@ -116,15 +121,23 @@ class Relating:
         links: dict[str, list[Tie]] = {}
         for link in find_links(associations, tried):
             links.setdefault(link.column, []).append(self._tie(link, int(tried[link.axis])))
-        p_values = {
-            name: joint_p_value(found, shown, self._effective_rows)
-            for name, found in associations.items()
-            if name not in links
-        }
-        # Between the two, a link can be neither claimed nor denied.
+        p_values = {name: self._joint(name, found, shown) for name, found in associations.items() if name not in links}
         spread = [name for name, p_value in p_values.items() if p_value * len(associations) < JOINT_LEVEL]
-        free = [name for name, p_value in p_values.items() if p_value >= JOINT_LEVEL]
-        return Relations(links, spread, free, self._tallies.keys(), (shown + 1).tolist(), (tried + 1).tolist())
+        free = [name for name, p_value in p_values.items() if p_value >= LEVEL]
+        doubtful = {
+            name: p_values[name] for name in sorted(p_values.keys() - {*spread, *free}, key=p_values.__getitem__)
+        }
+        return Relations(
+            links, spread, free, doubtful, self._tallies.keys(), (shown + 1).tolist(), (tried + 1).tolist()
+        )
+
+    def _joint(self, name: str, found: Association, axes: Array) -> float:
+        if name in self._tallies:
+            p_value = self._tallies[name].p_value(axes)
+            return 1 if p_value is None else p_value
+        correlations = self._numbers.correlations()[self._names.index(name), axes]
+        trace = correlations @ np.linalg.solve(self._between_axes[np.ix_(axes, axes)], correlations)
+        return joint_p_value(found, float(trace), axes, self._effective_rows)
 
     def _tie(self, link: Link, axis: int) -> Tie:
         column = link.column

@@ -116,7 +116,7 @@ def _coded(table: Table) -> list[CodedColumns]:
     """Columns that were coded alike share an entry. Of columns that each have their own two words, the first few."""
     alike: dict[tuple[tuple[tuple[str, float], ...], str], list[str]] = {}
     for coding in (each for remark in table.remarks if isinstance(remark, Coded) for each in remark.codings):
-        if coding.words or coding.unit:
+        if (coding.words or coding.unit) and not coding.is_category:
             alike.setdefault((coding.words, coding.unit), []).append(coding.column)
     return [
         CodedColumns(
@@ -144,6 +144,8 @@ def _rows_left_out(table: Table, fit: Analysis | None) -> Iterator[LeftOut]:
         counts.update(
             {"no values": step.empty_rows, "missing cells": step.incomplete_rows, "no weight": step.weightless_rows}
         )
+    if fit and fit.model.counts:
+        counts["no counts"] = fit.model.counts.empty_rows
     for reason, count in counts.items():
         yield LeftOut(reason=reason, count=count, names=names.get(reason) or None)
 
@@ -154,13 +156,18 @@ def _columns_left_out(fit: Analysis) -> dict[str, Sequence[int]]:
     given = selection.columns
     filled, varying = chain.find(KeepFilledColumns), chain.find(KeepVaryingColumns)
     read = given if filled is None else given[filled.kept]
+    constant = read[:0]
+    if fit.model.columns.has_shares:
+        constant = read
+    elif varying is not None:
+        constant = read[varying.sd == 0]
     reasons: dict[str, Sequence[int] | Array] = {
         "identifier": roles.having("identifier"),
         "label": [] if selection.label is None else [selection.label],
         "weights": [] if selection.weight is None else [selection.weight],
         **{str(role): roles.having(role) for role in _UNFITTED_ROLES},
         "mostly empty": [] if filled is None else np.delete(given, filled.kept),
-        "constant": [*roles.having("constant"), *([] if varying is None else read[varying.sd == 0])],
+        "constant": [*roles.having("constant"), *constant],
         "not among the most variable": read,
         "not chosen (supplementary)": np.flatnonzero(~fit.table.is_text),
     }

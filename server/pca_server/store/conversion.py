@@ -16,7 +16,9 @@ from pca_core.steps.cleaning import KeepRows
 from pca_core.steps.coding import CodedColumns
 from pca_core.steps.counts import Hellinger, LogCounts
 from pca_core.steps.imputation import FillCells
+from pca_core.steps.indicators import Indicators
 from pca_core.steps.logged_columns import LogColumns
+from pca_core.steps.profiles import Profiles, WeighByTotal
 from pca_core.steps.selection import KeepFilledColumns, KeepVaryingColumns
 from pca_core.steps.step import Step
 from pca_core.steps.transforms import Derivative, Logarithm, NormaliseRows
@@ -37,6 +39,9 @@ _STEPS: dict[type[Step], type[schema.Stored]] = {
     Hellinger: schema.Hellinger,
     Derivative: schema.Derivative,
     Changes: schema.Changes,
+    Indicators: schema.Indicators,
+    WeighByTotal: schema.WeighByTotal,
+    Profiles: schema.Profiles,
     FillCells: schema.FillCells,
     NormaliseRows: schema.NormaliseRows,
     KeepVaryingColumns: schema.KeepVaryingColumns,
@@ -86,7 +91,9 @@ def from_stored(heading: schema.Heading, stored: schema.Model, arrays: Arrays) -
     of_baseline = {name: arrays[f"baseline/{name}"] for name in schema.Baseline.arrays}
     model = Model(
         chain=chain,
-        columns=CodedColumns(chain.names, chain.sources, sd_power=stored.columns.sd_power, **by_column),
+        columns=CodedColumns(
+            chain.names, chain.sources, sd_power=stored.columns.sd_power, share_factor=chain.share_factors, **by_column
+        ),
         axes=arrays["axes"],
         spectrum=arrays["spectrum"],
         total_variance=stored.total_variance,

@@ -35,6 +35,7 @@ class Heading(Stored):
     n_columns: int
     n_components: int
     scale: str
+    method: str = "pca"
 
 
 class Options(Stored):
@@ -52,6 +53,7 @@ class Options(Stored):
     solver: Literal["auto", "svd", "iterative"]
     max_iterations: int | None
     log_columns: tuple[str, ...] = ()
+    method: Literal["pca", "mca", "famd", "ca"] = "pca"
 
 
 class KeepFilledColumns(Stored):
@@ -101,6 +103,25 @@ class Changes(Stored):
     logged_plus_one: tuple[str, ...]
 
 
+class Indicators(Stored):
+    arrays = ("variables", "codes")
+    kind: Literal["indicators"] = "indicators"
+    levels: tuple[str, ...]
+    share_factor: float
+
+
+class WeighByTotal(Stored):
+    kind: Literal["weigh_by_total"] = "weigh_by_total"
+    n_rows: int
+    empty_rows: int
+    grand_total: float
+    is_whole: bool
+
+
+class Profiles(Stored):
+    kind: Literal["profiles"] = "profiles"
+
+
 class FillCells(Stored):
     arrays = ("cells", "values")
     kind: Literal["fill_cells"] = "fill_cells"
@@ -126,6 +147,9 @@ Step = (
     | Hellinger
     | Derivative
     | Changes
+    | Indicators
+    | WeighByTotal
+    | Profiles
     | FillCells
     | NormaliseRows
     | KeepVaryingColumns

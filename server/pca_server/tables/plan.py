@@ -56,6 +56,8 @@ class Coding:
     words: tuple[tuple[str, float], ...] = ()
     # To take off the end of each cell.
     unit: str = ""
+    # If so, `words` has every spelling of each level, and any other word is a level that is not known.
+    is_category: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,16 @@ import numpy as np
 
 from pca_core.arrays import Array
 from pca_core.errors import PcaError
+from pca_core.options import Method
 from pca_core.phrases import quoted
 from pca_server.tables.cells.names import name_key, nearest
-from pca_server.tables.columns import find_column, find_columns
+from pca_server.tables.columns import column_text, find_column, find_columns
 from pca_server.tables.remarks import Turned
 from pca_server.tables.shape.coding import has_two_levels
-from pca_server.tables.survey.roles import Roles
+from pca_server.tables.survey.roles import Roles, is_class_code
 from pca_server.tables.table import Table
+
+_MOST_CODED = 2000
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,13 @@ def select_columns(
     exclude: Sequence[str],
     label_name: str | None,
     weight_name: str | None,
+    method: Method = "pca",
 ) -> Selection:
     """Some may be outside the matrix yet, and there may be none."""
 
     def fittable(places: list[int]) -> list[int]:
+        if method in ("mca", "famd"):
+            return [column for column in places if roles.others.get(column, "category") == "category"]
         beside = table.survey.sample.beside
         two_level = {
             c for c in roles.having("category") if c in places and table.is_text[c] and has_two_levels(beside[c])
@@ -49,12 +55,26 @@ def select_columns(
     )
     label = roles.label if label_name is None or is_used_up else find_column(table, label_name, "label_column")
     weight = None if weight_name is None else find_column(table, weight_name, "weight_column")
-    chosen = roles.measurements
+    chosen = _unasked(table, roles, method)
     if columns is not None:
         chosen = np.array(find_columns(table, columns, "columns", fittable), np.intp)
     others = find_columns(table, exclude, "exclude")
     others += [column for column in (weight, None if label_name is None else label) if column is not None]
     return Selection(chosen[~np.isin(chosen, others)] if others else chosen, label, weight)
+
+
+def _unasked(table: Table, roles: Roles, method: Method) -> Array:
+    categories = np.array(roles.having("category"), np.intp)
+    if method == "famd":
+        return np.union1d(roles.measurements, categories)
+    if method != "mca":
+        return roles.measurements
+    if len(categories) > 1:
+        return categories
+    # A survey whose answers are all codes.
+    sample = table.survey.sample
+    codes = [column for column in roles.measurements[:_MOST_CODED] if is_class_code(column_text(table, sample, column))]
+    return np.union1d(categories, np.array(codes, np.intp))
 
 
 def match_columns(table: Table, roles: Roles, given: Sequence[str], needed: Array, by_name: bool) -> Array:

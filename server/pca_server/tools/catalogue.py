@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pca_server.tools import delete, describe, diagnose, fit, inspect, models, plot, transform
+from pca_server.tools import cluster, compare, delete, describe, diagnose, fit, inspect, models, plot, transform
 from pca_server.tools.tool import Tool
 
 _ALL: list[Tool[Any]] = [
@@ -12,6 +12,8 @@ _ALL: list[Tool[Any]] = [
     describe.TOOL,
     plot.TOOL,
     transform.TOOL,
+    cluster.TOOL,
+    compare.TOOL,
     models.TOOL,
     delete.TOOL,
 ]

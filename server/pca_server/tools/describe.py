@@ -7,19 +7,20 @@ import polars as pl
 
 from pca_core.arrays import Array
 from pca_core.decomposing import deepen
-from pca_core.decomposition import Decomposition
 from pca_core.findings import RotationStopped
 from pca_core.inference.verdict import Verdict
 from pca_core.inference.witnesses import JUDGED_COMPONENTS
-from pca_core.interpretation.rotation import Rotation, varimax
-from pca_core.interpretation.variables import telling_order, variable_figures
+from pca_core.interpretation.rotation import Rotation, rotate
+from pca_core.interpretation.variables import telling_order
 from pca_schemas.describe import DescribeArguments, DescribeResult
 from pca_server.analysis import Analysis, check_components, verdict_of
 from pca_server.outputs import find_destination
 from pca_server.reports.common import PAGE_NUMBERS
-from pca_server.reports.describe import Description, Rotated, describe_result
+from pca_server.reports.describe import Description, describe_result, figures_of
+from pca_server.reports.misplaced_rows import MisplacedRows
 from pca_server.reports.other_columns import OtherColumns, Relating
 from pca_server.reports.projection_file import write_projection
+from pca_server.reports.rotation import Rotated
 from pca_server.reports.row_ranking import RankedRows, RowRanking
 from pca_server.tables.columns import find_columns, label_heading
 from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
@@ -52,13 +53,14 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
     relating = Relating(analysis, others, np.diag(1 / score_sd), score_sd)
     warnings = reminders(model, verdict, record.warnings, max(arguments.components or [0]) or None, ABOUT_THE_AXES)
     rotated = None
-    if arguments.rotation == "varimax":
-        rotation = varimax(model, asked)
-        to_rotated = _to_rotated_scores(model, asked, rotation)[:, : len(components)]
+    if arguments.rotation != "none":
+        rotation = rotate(model, asked, arguments.rotation)
+        to_rotated = rotation.from_scores[:, : len(components)]
         rotated = Rotated(rotation, Relating(analysis, others, to_rotated, np.ones(len(components))))
         if not rotation.converged:
             warnings += word_findings([RotationStopped()], Setting(model, verdict))
 
+    misplaced = MisplacedRows(analysis, others.categorical, components)
     rows, supplementary_rows = RankedRows.none(len(components)), None
     if model.has_rows:
         page = _page(arguments, _LONGEST_PAGE if arguments.rows else _ROWS, len(components))
@@ -66,11 +68,12 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
         for part, candidates in analysis.map_fitted(lambda part: (part, ranking.candidates(part)), deep):
             ranking.add(candidates)
             relating.observe(part)
+            misplaced.observe(part)
             if rotated:
                 rotated.relating.observe(part)
         rows, supplementary_rows = ranking.result()
     if destination and destination.suffix == ".npz":
-        weights = _to_rotated_scores(model, asked, rotated.rotation).T @ model.axes if rotated else model.axes[asked]
+        weights = rotated.rotation.from_scores.T @ model.axes if rotated else model.axes[asked]
         with destination.writing() as path:
             write_projection(model, weights, path)
     elif destination:
@@ -90,6 +93,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
         rows=rows,
         supplementary_rows=supplementary_rows,
         relating=relating,
+        misplaced=misplaced,
         skipped_columns=others.skipped,
         rotated=rotated,
         saved=destination.path if destination else None,
@@ -119,27 +123,27 @@ def _variables(
             return np.arange(len(model.columns)), None
         return telling_order(model.axes[components], analysis.ordering), None
     fitted = analysis.selection.columns[model.columns.source]
-    slots = {place: slot for slot, place in enumerate(fitted.tolist())}
+    slots: dict[int, list[int]] = {}
+    for slot, place in enumerate(fitted.tolist()):
+        slots.setdefault(place, []).append(slot)
     unfit = set(analysis.roles.having("text", "date", "address", "unreadable", "empty", "identifier")) - slots.keys()
 
     def describable(matched: list[int]) -> list[int]:
         return [column for column in matched if column not in unfit]
 
-    places = find_columns(analysis.table, arguments.columns, "columns", describable)
+    levels = {name: slot for slot, name in enumerate(model.columns.names)} if model.options.has_categories else {}
+    places = find_columns(
+        analysis.table, [name for name in arguments.columns if name not in levels], "columns", describable
+    )
+    listed = [levels[name] for name in arguments.columns if name in levels]
+    listed += [slot for place in places for slot in slots.get(place, ())]
     others = [place for place in places if place not in slots]
-    return np.array([slots[place] for place in places if place in slots], np.intp), others or None
-
-
-def _to_rotated_scores(model: Decomposition, components: Array, rotation: Rotation) -> Array:
-    """The matrix that takes the scores on all the model's axes to the rotated ones."""
-    matrix = np.zeros((model.n_components, len(components)))
-    matrix[components] = rotation.matrix / np.sqrt(model.explained_variance[components])[:, None]
-    return matrix
+    return np.array(list(dict.fromkeys(listed)), np.intp), others or None
 
 
 def _variable_table(analysis: Analysis, components: Array) -> Output:
     model = analysis.model
-    figures = variable_figures(model, components, np.arange(len(model.columns)))
+    figures = figures_of(analysis, components, np.arange(len(model.columns)))
     names = ["mean", "sd", *(f"{figure}_PC{component + 1}" for figure in figures for component in components)]
     mean = model.columns.centre if analysis.model.has_rows else np.full(len(model.columns), np.nan)
     values = np.column_stack([mean, model.columns.sd, *figures.values()])
@@ -149,8 +153,9 @@ def _variable_table(analysis: Analysis, components: Array) -> Output:
 def _rotated_scores(analysis: Analysis, components: Array, rotation: Rotation) -> Output:
     analysis.require_rows("rotated scores")
     model = analysis.model
-    turn = _to_rotated_scores(model, components, rotation)
-    blocks = analysis.map_fitted(lambda part: ([analysis.names_in(part.cells)], part.rows.scores @ turn))
+    blocks = analysis.map_fitted(
+        lambda part: ([analysis.names_in(part.cells)], part.rows.scores @ rotation.from_scores)
+    )
     names = [f"RC{number}" for number in range(1, len(components) + 1)]
     return Output([label_heading(analysis.table, analysis.selection.label)], names, model.n_rows, blocks)
 
@@ -161,7 +166,8 @@ TOOL = Tool(
     "Says what each axis is made of, qualified by its verdict: a sentence for each, the variables' loadings, "
     "correlations and contributions, and the most extreme rows. Also relates the columns that were not fitted to the "
     "axes, so use it to ask whether groups differ or what an outcome follows; the summary claims only links that "
-    "chance would not give. Can look up named rows and columns, and rotate with varimax.",
+    "chance would not give, and names rows that lie among another group. Can look up named rows and columns, and "
+    "rotate (oblimin lets factors correlate), giving the pattern and each scale's alpha.",
     DescribeArguments,
     DescribeResult,
     run,

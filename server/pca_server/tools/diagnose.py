@@ -37,7 +37,7 @@ def run(arguments: DiagnoseArguments, workspace: Workspace) -> DiagnoseResult:
     listed = min(max(reach), LISTED_COMPONENTS)
     if "gaps" in checks:
         found.gaps = separation.gaps(evidence, verdict, listed)
-    if "stability" in checks and not model.is_trending and evidence.sample:
+    if "stability" in checks and model.independent_rows and not model.is_trending and evidence.sample:
         found.stability = stability(evidence, evidence.sample, listed, groups)
     if "numerics" in checks:
         found.numerics = numerics(evidence)

@@ -51,7 +51,7 @@ _MOSTLY = 0.75
 def run(arguments: FitArguments, workspace: Workspace) -> FitResult:
     # A slip in the options is reported before any file is read.
     options = Options(**{field.name: getattr(arguments, field.name) for field in fields(Options)})
-    choice = Choice.of(arguments, workspace, arguments.weight_column)
+    choice = Choice.of(arguments, workspace, arguments.weight_column, options.method)
     selection, asked = choice.selection, choice.asked
     findings = choice.findings(are_logged=options.preprocess in ("log", "log1p") or bool(options.log_columns))
     if not len(selection.columns):
@@ -67,7 +67,7 @@ def run(arguments: FitArguments, workspace: Workspace) -> FitResult:
     table = choice.table
     rows = table.rows(selection.columns, selection.weight)
     try:
-        model = fit_rows(rows, options, names, weighted, changes)
+        model = fit_rows(rows, options, names, weighted, changes, choice.categories)
     except PcaError as error:
         raise _with_likely_cause(error, findings, asked) from None
     analysis = Analysis(model, table, selection, choice.roles)
@@ -98,7 +98,7 @@ def run(arguments: FitArguments, workspace: Workspace) -> FitResult:
 
 def _logged_columns(choice: Choice, given: Sequence[str]) -> tuple[tuple[str, ...], list[str]]:
     """The fitted ones, and a note on any other: two fixes may log a column and exclude it."""
-    fitted = set(choice.selection.columns.tolist())
+    fitted = set(choice.selection.columns.tolist()) - set(choice.categorical)
     named = find_columns(choice.table, given, "log_columns", lambda places: [p for p in places if p in fitted])
     unfitted = [choice.table.names[column] for column in named if column not in fitted]
     logged = tuple(choice.table.names[column] for column in named if column in fitted)
@@ -122,8 +122,14 @@ def _without_what_zeros_cause(findings: list[Finding], analysis: Analysis) -> li
 
 def _nothing_to_fit(choice: Choice) -> PcaError:
     table, roles = choice.table, choice.roles
+    if choice.method == "mca" and choice.arguments.columns is None and not choice.arguments.exclude:
+        return PcaError(
+            "no_numeric_columns",
+            f"No column holds categories: found {quoted(table.names)}. Name whole-number codes in `columns`, or use "
+            "method='pca'.",
+        )
     if len(roles.measurements) or choice.arguments.columns is not None:
-        return PcaError("no_numeric_columns", "columns and exclude leave nothing to fit. Keep some numeric columns.")
+        return PcaError("no_numeric_columns", "columns and exclude leave nothing to fit. Keep some columns.")
     categories = mostly_categories(table, roles, 0)
     assert categories is not None
     unfitted = pick(table.names, np.flatnonzero(~table.is_text))
@@ -183,6 +189,7 @@ def _heading(model: Model, origin: Origin, name: str | None, workspace: Workspac
         n_columns=len(model.columns),
         n_components=model.n_components,
         scale=model.options.scale,
+        method=model.options.method,
     )
 
 
@@ -195,7 +202,8 @@ TOOL = Tool(
     "have different units. Keep the default for one shared unit (spectra, embeddings, yields). preprocess: log_counts "
     "for sequencing counts (with top_variable; log1p leaves depth as PC1), hellinger for species, clr for "
     "compositions, snv or derivative for spectra, l2 for unit rows, log_return for prices, difference for other "
-    "trending series. Returns a model_id for the other tools, fractions of the TOTAL variance, each axis's strongest "
+    "trending series. method: mca for categories (surveys), famd for numbers and categories, ca for a table of "
+    "counts. Returns a model_id for the other tools, fractions of the TOTAL variance, each axis's strongest "
     "variables, a verdict on whether another sample would give each axis, and warnings. Tell the user of any with "
     "severity 'warning'.",
     FitArguments,

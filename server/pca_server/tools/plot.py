@@ -3,11 +3,15 @@
 import json
 from functools import partial
 
+import numpy as np
+
 from pca_core.errors import PcaError
+from pca_core.interpretation.rotation import rotate
 from pca_core.phrases import clip
 from pca_schemas.plot import PlotArguments
 from pca_server.analysis import Analysis, check_components, verdict_of
 from pca_server.outputs import find_destination
+from pca_server.plots.axes import Axes
 from pca_server.plots.figures import chart, reading, shows_rows
 from pca_server.plots.page import file_page, view_data
 from pca_server.plots.render import renderer, to_png, to_svg
@@ -33,9 +37,13 @@ def run(arguments: PlotArguments, workspace: Workspace) -> Picture:
         )
     destination = find_destination(workspace, arguments.output_path, arguments.overwrite, (".png", ".svg", ".html"))
     analysis = partial(Analysis.of, record, workspace)
+    model = record.model
+    rotation = (
+        None if arguments.rotation == "none" else rotate(model, np.arange(model.n_components), arguments.rotation)
+    )
     scene = Scene(
         arguments.model_id,
-        record.model,
+        Axes(model, rotation),
         verdict_of(record, workspace),
         analysis,
         components,

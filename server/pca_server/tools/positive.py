@@ -11,6 +11,7 @@ from pca_core.interpretation.supplementary import NumberTally
 from pca_core.model import Model
 from pca_core.phrases import clip
 from pca_server.analysis import Analysis
+from pca_server.tables.cells.answers import no_then_yes
 from pca_server.tables.chunk import Chunk
 from pca_server.tables.columns import column_numbers, find_column
 from pca_server.tables.shape.coding import coded_numbers, find_codings
@@ -23,13 +24,19 @@ def with_positive(analysis: Analysis, names: Sequence[str]) -> tuple[Model, list
     if not names:
         return model, []
     check_count(model, names)
-    fitted = set(analysis.selection.columns[model.columns.source].tolist())
-    columns = [find_column(table, name, "positive") for name in names]
-    correlations = [
-        fitted_correlation(model, table.names[column], axis) if column in fitted else _outside(analysis, column, axis)
-        for axis, column in enumerate(columns)
-    ]
-    sentences = [turned_to(table.names[column], axis + 1, correlations[axis]) for axis, column in enumerate(columns)]
+    # A category with two levels has two columns in the model, and one in the table.
+    is_number = model.columns.share_factor == 0 if model.options.has_categories else slice(None)
+    fitted = set(analysis.selection.columns[model.columns.source[is_number]].tolist())
+    levels = set(model.columns.names) if model.options.has_categories else set()
+    correlations, sentences = [], []
+    for axis, given in enumerate(names):
+        column = None if given in levels else find_column(table, given, "positive")
+        name = given if column is None else table.names[column]
+        if column is None or column in fitted:
+            correlations.append(fitted_correlation(model, name, axis))
+        else:
+            correlations.append(_outside(analysis, column, axis))
+        sentences.append(turned_to(name, axis + 1, correlations[-1]))
     return turned(model, correlations), sentences
 
 
@@ -38,6 +45,12 @@ def _outside(analysis: Analysis, column: int, axis: int) -> float:
     table = analysis.table
     analysis.require_rows("a column outside the fit")
     coding = find_codings(table, [column], ())[0] if table.is_text[column] else None
+    labels = table.declared.value_labels.get(column, {}) if column in analysis.selection.columns else {}
+    if len(labels) > 2:
+        example = clip(f"{table.names[column]}={next(iter(labels.values()))}")
+        raise PcaError("invalid_argument", f"positive names a category. Name one of its levels, as in '{example}'.")
+    # Levels are coded in the order of the alphabet.
+    is_reversed = len(labels) == 2 and no_then_yes(list(labels.values()))[0] != labels[min(labels)]
 
     def numbers(chunk: Chunk) -> Array:
         return (coded_numbers(chunk, column, coding, ()) if coding else column_numbers(table, chunk, column))[:, None]
@@ -47,4 +60,4 @@ def _outside(analysis: Analysis, column: int, axis: int) -> float:
         tally.observe(numbers(part.cells), part.rows.scores[:, [axis]] / sd, part.rows.block.row_weights())
     if not (correlation := float(tally.correlations()[0, 0])):
         raise PcaError("invalid_argument", f"positive names '{clip(table.names[column])}'. Name a column that varies.")
-    return correlation
+    return -correlation if is_reversed else correlation

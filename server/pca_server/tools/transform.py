@@ -1,16 +1,18 @@
 """pca_transform: rows to scores and back, as a monitor of new rows and as an exporter."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from pca_core.arrays import Array
 from pca_core.errors import PcaError
-from pca_core.findings import Code, IncompleteNewRows
+from pca_core.findings import Code, IncompleteNewRows, RotationStopped
 from pca_core.inference.outliers import OutlierWatch
 from pca_core.interpretation.bands import column_ordering
 from pca_core.interpretation.quantiles import cut_points
+from pca_core.interpretation.rotation import rotate
 from pca_core.phrases import clip
 from pca_schemas.table import TableArguments
 from pca_schemas.transform import Alarm, TransformArguments, TransformResult
@@ -62,7 +64,13 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
         source = fitted_rows(arguments, record, workspace, count)
     count = source.n_components
 
-    names = list(model.columns.names) if arguments.gives_rows else [f"PC{number}" for number in range(1, count + 1)]
+    names = (
+        list(model.columns.names) if arguments.gives_rows else [f"{arguments.prefix}{n}" for n in range(1, count + 1)]
+    )
+    if arguments.rotation != "none":
+        rotation = rotate(model, np.arange(count), arguments.rotation)
+        source.findings += [] if rotation.converged else [RotationStopped()]
+        source.pieces = (_rotated(piece, rotation.from_scores[:count]) for piece in source.pieces)
     copied = copied_columns(source.table, source.roles, arguments.keep_columns, source.label, source.levels)
     done = Transformed(
         source.n_rows,
@@ -102,6 +110,11 @@ def _page(arguments: TransformArguments, width: int, is_saved: bool) -> range:
     if limit is None:
         limit = min(_PREVIEW_ROWS, max(_PREVIEW_NUMBERS // width, 1)) if is_saved else _PAGE_ROWS
     return range(arguments.offset, arguments.offset + min(limit, PAGE_NUMBERS // width))
+
+
+def _rotated(piece: Piece, from_scores: Array) -> Piece:
+    assert piece.rows is not None
+    return replace(piece, values=piece.rows.scores @ from_scores)
 
 
 def _cut_points(record: Record, workspace: Workspace, n_groups: int) -> Array:

@@ -1,6 +1,6 @@
 """The rows that pca_transform works on: the fitted ones, new ones, or scores."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,16 +12,17 @@ from pca_core.inference.baseline import Baseline, measure_baseline
 from pca_core.inference.limits import Limits, fitted_limits
 from pca_core.inference.monitor import Monitor
 from pca_core.inference.shift import Batch
+from pca_core.inputs import UNSEEN_CODE
 from pca_core.model import Model
 from pca_core.names import NumberedNames
-from pca_core.new_rows import project_new, require_centre
+from pca_core.new_rows import levels_by_name, project_new, require_centre
 from pca_core.projection import Projection
 from pca_core.runtime.rows import Block
 from pca_core.steps.census import gaps_in_rows, refuse_infinite
 from pca_core.steps.changes import Changes
 from pca_schemas.table import Reading
 from pca_schemas.transform import TransformArguments
-from pca_server.analysis import Analysis
+from pca_server.analysis import Analysis, levels_of
 from pca_server.reports.transform import Piece
 from pca_server.store.record import Record
 from pca_server.tables.chunk import Chunk
@@ -33,12 +34,14 @@ from pca_server.tables.shape.differencing import differenced, find_clock
 from pca_server.tables.survey.roles import Roles, assign_roles
 from pca_server.tables.survey.suspects.cells import suspect_cells
 from pca_server.tables.survey.suspects.codes import missing_value_codes
-from pca_server.tables.survey.suspects.findings import ZerosApart
+from pca_server.tables.survey.suspects.findings import UnseenLevels, ZerosApart
 from pca_server.tables.survey.suspects.rows import rows_left_out
 from pca_server.tables.table import Table
 from pca_server.tools.choice import refuse_unsettled
 from pca_server.wording.worded import Asked
 from pca_server.workspace import Workspace
+
+_NAMED_LEVELS = 5
 
 
 @dataclass(frozen=True)
@@ -108,15 +111,14 @@ def _piece(rows: Projection, cells: Callable[[], Chunk], mode: str) -> Piece:
 
 
 def fitted_rows(arguments: TransformArguments, record: Record, workspace: Workspace, count: int) -> Source:
-    analysis, shaping = Analysis.of(record, workspace), record.origin.shaping
+    analysis = Analysis.of(record, workspace)
     analysis.require_rows("pca_transform without a table")
     pieces = analysis.map_fitted(lambda part: _piece(part.rows, lambda: part.cells, arguments.mode), None, count)
     limits = fitted_limits(record.model, analysis.rows, count, arguments.confidence)
     source = Source(
         analysis.table, analysis.roles, analysis.selection.label, record.model.n_rows, count, pieces, limits
     )
-    if shaping.differencing:
-        source.levels = lambda: workspace.loader.reload(record.origin.before_differencing())
+    source.levels = levels_of(record, workspace)
     return source
 
 
@@ -127,10 +129,12 @@ def rows_in(arguments: TransformArguments, record: Record, origin: Origin, works
     origin, as_read = _new_table(record, origin, workspace, list(pick(given, needed)) if record.has_names else [])
     roles = assign_roles(as_read)
     columns = match_columns(as_read, roles, given, needed, record.has_names)
-    findings = rows_left_out(as_read) + suspect_cells(as_read, columns)
+    categories = levels_by_name(model)
+    numbers = columns[[name not in categories for name in pick(given, needed)]]
+    findings = rows_left_out(as_read) + suspect_cells(as_read, numbers) + _unseen(as_read, columns, model)
     if origin.read.missing_values is None:
         # Zeros that the fit took for real are real here too.
-        findings += [each for each in missing_value_codes(as_read, columns) if not isinstance(each, ZerosApart)]
+        findings += [each for each in missing_value_codes(as_read, numbers) if not isinstance(each, ZerosApart)]
     refuse_unsettled(findings, Asked())
 
     table, changes = as_read, model.chain.find(Changes)
@@ -172,6 +176,23 @@ def rows_in(arguments: TransformArguments, record: Record, origin: Origin, works
         NewRows(monitor, columns, lambda chunk: project_new(model, block_of(chunk), count)),
         (lambda: as_read) if changes else None,
     )
+
+
+def _unseen(table: Table, columns: Array, model: Model) -> list[Finding]:
+    levels, examples = levels_by_name(model), dict[str, None]()
+    names = pick(model.chain.given_names, model.chain.for_new_rows.needed)
+    for chunk in table.chunks() if levels else ():
+        for name, column in zip(names, columns.tolist(), strict=True):
+            if name in levels:
+                codes = column_numbers(table, chunk, column)
+                unseen = np.unique(codes[~np.isin(codes, list(levels[name].values())) & ~np.isnan(codes)])
+                words = [word for code in unseen[:_NAMED_LEVELS] for word in _spelled(table, column, code)]
+                examples |= dict.fromkeys(f"{name}={word}" for word in words)
+    return [UnseenLevels(tuple(examples))] if examples else []
+
+
+def _spelled(table: Table, column: int, code: float) -> Iterable[str]:
+    return table.tally.strays.get(column, {}) if code == UNSEEN_CODE else [f"{code:g}"]
 
 
 def _baseline(record: Record, workspace: Workspace, confidence: float) -> Baseline:

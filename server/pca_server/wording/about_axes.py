@@ -56,6 +56,11 @@ def word_axis_finding(finding: found.Finding, setting: Setting) -> Worded:
                 f"New rows' scores will shrink towards zero, on PC{finding.components[0]} by roughly {shrinkage:.0%} "
                 "or more, so groups look further apart here than they are.",
             )
+        case found.RareLevels(share) if finding.components:
+            headline = f"Rare levels make {percent(share)} of PC{finding.components[0]}: {quoted(finding.columns, 4)}."
+            return worded(finding, headline, "It shows those few rows. Drop them with where, or exclude their columns.")
+        case found.RareLevels():
+            return worded(finding, f"Kept, although few rows have them: {quoted(finding.columns, 4)}.")
         case found.ComponentsClamped(asked, available):
             headline = f"{asked:,} components were asked for, but the table has only {available:,}."
             return worded(finding, headline, fix={"n_components": available})

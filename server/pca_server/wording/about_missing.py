@@ -2,6 +2,7 @@
 
 from pca_core import findings as found
 from pca_core.phrases import count_of, quoted
+from pca_core.steps.indicators import MISSING_LEVEL
 from pca_server.wording.phrases import percent, some_of
 from pca_server.wording.worded import Fix, Setting, Worded, worded
 
@@ -16,6 +17,12 @@ def word_missing_finding(finding: found.Finding, setting: Setting) -> Worded:
             return worded(finding, f"Left out as {how}: {quoted(finding.columns)}.")
         case found.DroppedRows():
             return _dropped_rows(finding, setting)
+        case found.MissingAnswers(count):
+            headline = f"In {quoted(finding.columns)}, {count_of(count, 'missing answer')} form levels of their own."
+            advice = f"They are named '{MISSING_LEVEL}'. An axis that they make shows who skips questions."
+            return worded(finding, headline, advice, _dropping_fix(setting))
+        case found.BlankCounts(count):
+            return worded(finding, f"{count_of(count, 'blank cell')} counted as 0.", "missing='drop' drops such rows.")
         case found.ImputedCells():
             return _imputed_cells(finding, setting)
         case found.IncompleteNewRows(projected, without_result):
@@ -43,6 +50,7 @@ def _dropped_rows(finding: found.DroppedRows, setting: Setting) -> Worded:
         "empty": "without any value",
         "no weight": "without a weight",
         "zero weight": "of weight zero",
+        "no counts": "without any count",
     }[finding.reason]
     return worded(finding, f"Left out {rows} {why}: {names}.", fix=fix)
 
@@ -68,6 +76,15 @@ def _imputed_cells(finding: found.ImputedCells, setting: Setting) -> Worded:
     if enough_left:
         details.append(f"Dropping instead would keep {finding.complete_rows:,} of {setting.model.n_rows:,} rows.")
     return worded(finding, headline, " ".join(details), _under(setting, "drop") if enough_left else {})
+
+
+def _dropping_fix(setting: Setting) -> Fix:
+    """If no more rows would go than have a missing answer, and those are few enough."""
+    columns = setting.model.columns
+    incomplete = sum(
+        share for name, share in zip(columns.names, columns.centre, strict=True) if name.endswith(MISSING_LEVEL)
+    )
+    return _under(setting, "drop") if incomplete <= 1 - _KEPT_SHARE else {}
 
 
 def _under(setting: Setting, mode: str) -> Fix:

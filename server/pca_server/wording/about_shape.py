@@ -72,12 +72,14 @@ def remedy_for_categories(finding: found.MostlyCategories, asked: Asked) -> tupl
     if finding.levels and "levels" not in asked.arguments.get("read", {}):
         levels = list(finding.levels)
         return f"Answers in words are fitted with read.levels={levels}.", asked.reading(levels=levels)
-    others = "Ordered answers are fitted with read.levels; other categories need (multiple) correspondence analysis."
+    # One number among categories is something to describe the rows by. Several are part of the subject.
+    method = "famd" if finding.n_fitted > 1 else "mca"
+    advice = "method='mca' fits the categories, and 'famd' fits them with the numbers."
     if finding.two_level:
         examples = quoted(finding.two_level[:2])
-        advice = f"Those with two levels, such as {examples}, are fitted as 0 and 1 if named in `columns`."
-        return f"{advice} {others}", {"columns": list(finding.two_level)}
-    return others, {}
+        advice += f" In a PCA, those with two levels, such as {examples}, are 0 and 1 if named in `columns`."
+    is_refused = asked.gives("preprocess", "top_variable", "log_columns", "input_kind", "positive")
+    return advice, {} if is_refused else {"method": method}
 
 
 def _reshaping(asked: Asked, **fix: object) -> Fix:

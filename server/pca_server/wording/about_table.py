@@ -20,6 +20,11 @@ def word_suspect(finding: Finding, asked: Asked) -> Worded:
             cells = count_of(count, "cell") + (" or more" if len(examples) > _COUNTED_WORDS else "")
             shown = listing([f"'{word}' (row {row + 1}, {short(column)})" for word, row, column in examples], 4)
             return worded(finding, f"Text among numbers was read as missing, in {cells}: {shown}.")
+        case found.FreeText():
+            return worded(finding, f"Left out as free text, with too many different values for a category: {columns}.")
+        case found.UnseenLevels(examples):
+            headline = f"The fit never saw {quoted(examples, 4)}."
+            return worded(finding, headline, "Such an answer counts as missing, and the row is placed by its others.")
         case found.MixedSigns():
             headline = f"In {columns}, cells differ in their percent or currency signs."
             return worded(finding, headline, "Signs were dropped, not converted.")

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from pca_core.decomposition import Decomposition
 from pca_core.findings import Code
 from pca_core.inference.verdict import Verdict
@@ -10,13 +12,14 @@ from pca_core.interpretation.bands import Ordering
 from pca_core.interpretation.poles import poles
 from pca_core.interpretation.rotation import Rotation
 from pca_core.phrases import listing, quoted
+from pca_schemas import describe as schema
 from pca_server.wording.axes import axis_description, poles_sentence
 from pca_server.wording.phrases import component_names, paragraph, percent, short
 from pca_server.wording.verdict import rotation_caution, verdict_sentence
 from pca_server.wording.worded import Worded, headline_of
 
 _SUMMARISED_AXES, _SUMMARISED_ROTATED_AXES, _MOST_LINKS = 3, 6, 3
-_NAMED_ITEMS, _MOST_OTHER_AXES = 5, 2
+_NAMED_ITEMS, _MOST_OTHER_AXES, _NAMED_MISPLACED = 5, 2, 2
 # These change what the axes are about, so they come first.
 _OVERRIDING: tuple[Code, ...] = ("wrong_shape", "not_converged", "scale_dominance", "size_effect")
 # An axis separates groups if half of its variance lies between them. Cohen calls a share under 6% small.
@@ -44,6 +47,8 @@ class Relations:
     # Columns linked only to the described axes taken together, and those with no link that chance could not give.
     spread: Sequence[str]
     free: Sequence[str]
+    # Between the two, with their p-values over the described axes.
+    doubtful: Mapping[str, float]
     categories: Collection[str]
     described: Sequence[int]
     tried: Sequence[int]
@@ -65,6 +70,7 @@ def description_summary(
     components: Sequence[int],
     relations: Relations,
     standout: Standout | None,
+    misplaced: str,
 ) -> str:
     unstable = {axis.component for axis in verdict if axis.status == "unstable"}
     # The first is described whatever its status, and `axes` has the rest.
@@ -76,7 +82,7 @@ def description_summary(
     row = making[0] if making else headline_of(warnings, "influential_rows") or _standout_sentence(standout)
     opening = headline_of(warnings, *_OVERRIDING)
     arch = headline_of(warnings, "arch_effect")
-    sentences = [opening, *axes, arch, verdict_sentence(model, verdict, components), *links, row]
+    sentences = [opening, *axes, arch, verdict_sentence(model, verdict, components), *links, misplaced, row]
     return paragraph(sentences, optional=[row, *links[1:2], *axes[1:], *links[2:]])
 
 
@@ -85,21 +91,60 @@ def rotation_summary(
     verdict: Verdict,
     warnings: Sequence[Worded],
     components: Sequence[int],
-    axes: Sequence[str],
+    rotation: schema.Rotation,
     relations: Relations,
+    misplaced: str,
 ) -> str:
     held = percent(min(sum(model.fractions[number - 1] for number in components), 1))
-    opening = f"Varimax rotation of {component_names(components)}, with {held} of the total variance."
-    shown, links = axes[:_SUMMARISED_ROTATED_AXES], _link_sentences(relations, "RC", len(components), set())
+    opening = (
+        f"{rotation.method.capitalize()} rotation of {component_names(components)}, with {held} of the total variance."
+    )
+    shown, links = (
+        rotation.sentences[:_SUMMARISED_ROTATED_AXES],
+        _link_sentences(relations, "RC", len(components), set()),
+    )
     alarm = headline_of(warnings, *_OVERRIDING)
-    sentences = [alarm, opening, *shown, rotation_caution(model, verdict, components), *links]
+    caution = rotation_caution(model, verdict, components)
+    sentences = [
+        alarm,
+        opening,
+        *shown,
+        _factor_sentence(rotation),
+        _alpha_sentence(rotation),
+        caution,
+        *links,
+        misplaced,
+    ]
     return paragraph(sentences, optional=[*shown[1:], *links[1:]])
+
+
+def _factor_sentence(rotation: schema.Rotation) -> str:
+    correlations = np.triu(rotation.factor_correlations or [[1]], 1)
+    if rotation.method == "varimax" or not correlations.any():
+        return ""
+    first, second = np.unravel_index(np.abs(correlations).argmax(), correlations.shape)
+    strongest = correlations[first, second]
+    return f"The axes correlate by up to {abs(strongest):.2f} (RC{first + 1} with RC{second + 1}: {strongest:+.2f})."
+
+
+def _alpha_sentence(rotation: schema.Rotation) -> str:
+    alphas = [f"{scale.alpha:.2f} for {scale.axis}" for scale in rotation.scales if scale.alpha is not None]
+    return f"As scales, their items have alpha {listing(alphas, _SUMMARISED_ROTATED_AXES)}." if alphas else ""
+
+
+def misplaced_sentence(rows: Sequence[schema.MisplacedRow], count: int) -> str:
+    cases = [
+        f"'{short(row.name)}' has {short(row.column)} '{short(row.level)}' but lies among '{short(row.lies_among)}'"
+        for row in rows[:_NAMED_MISPLACED]
+    ]
+    more = f"; and {count - len(cases):,} more" if count > len(cases) else ""
+    return f"Check for a swap or a wrong label: {'; '.join(cases)}{more}." if cases else ""
 
 
 def rotated_sentences(model: Decomposition, rotation: Rotation, ordering: Ordering | None, count: int) -> list[str]:
     sentences = []
     for axis, loadings in enumerate(rotation.loadings[:count]):
-        subject = f"RC{axis + 1} ({percent(min(rotation.variance[axis] / model.total_variance, 1))})"
+        subject = f"RC{axis + 1} ({percent(np.clip(rotation.variance[axis] / model.total_variance, 0, 1))})"
         sentences.append(poles_sentence(subject, poles(loadings, model.columns, ordering, _NAMED_ITEMS, spare=1)))
     return sentences
 
@@ -125,6 +170,10 @@ def _link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: se
     if relations.spread:
         axes = component_names(relations.described, prefix)
         sentences.append(f"Linked to {axes} taken together, though to no single one: {quoted(relations.spread, 3)}.")
+    if relations.doubtful:
+        axes = component_names(relations.described, prefix)
+        cases = listing([f"'{short(name)}' (p = {p_value:.2g})" for name, p_value in relations.doubtful.items()], 3)
+        sentences.append(f"Linked to {axes} if asked about alone, but not surely among all that were tried: {cases}.")
     if categories := [name for name in relations.free if name in relations.categories]:
         sentences.append(f"The levels of {quoted(categories, 3)} do not clearly differ on {tried}.")
     if numbers := [name for name in relations.free if name not in relations.categories]:

@@ -14,11 +14,12 @@ from pca_server.wording.verdict import verdict_sentence
 from pca_server.wording.worded import Worded, headline_of
 
 NO_ROWS = "Skipped: the model was made from a covariance matrix and has no rows."
-NO_SAMPLE_SIZE = "Skipped: a covariance matrix needs sample_size for this."
+NO_SAMPLE_SIZE = "Skipped: this needs a sample size: sample_size for a covariance matrix, or whole counts."
 TRENDING = "Skipped: trending rows hold no repeat to resample."
 NO_RANK = "rank and condition_number were skipped: they need the whole spectrum, which is too costly."
 SHORT_SPECTRUM = "The later eigenvalues were skipped as too costly. Fit more components to see them."
 ADEQUACY: dict[Obstacle, str] = {
+    "not numbers": "Undefined: these measures are for correlations between numbers.",
     "one column": "Undefined: it takes two varying columns to have a correlation.",
     "too few rows": "Undefined: with no more rows than columns, the correlation matrix is singular.",
     "too costly": f"Skipped: too costly beyond {LARGEST_COVARIANCE_SIDE:,} columns or the memory budget.",
@@ -26,6 +27,7 @@ ADEQUACY: dict[Obstacle, str] = {
     "no sample size": "Bartlett's test needs sample_size.",
 }
 _RULES = {
+    "chi_squared": "the χ² test of what is left",
     "parallel": "parallel analysis",
     "cross_validation": "cross-validation",
     "gavish_donoho": "the Gavish–Donoho threshold",
@@ -60,8 +62,10 @@ def _advice(evidence: Evidence, verdict: Verdict, count: int) -> str:
     if model.is_trending:
         return "No number of components can be advised: fit the changes instead, with preprocess."
     if count == 0:
-        if 0 < model.n_rows < FEWEST_ROWS:
+        if 0 < model.n_rows < FEWEST_ROWS and not model.counts:
             return f"The rows are also too few to advise a number. In them, {_leading_fractions(model)}"
+        if model.counts:
+            return "Rows and columns are no more associated than chance would make them, so no axis summarises that."
         return "The columns vary together no more than chance would make them, so no few components summarise them."
     sentence = f"Tests against chance advise {count_of(count, 'component')} to summarise the table"
     if count <= len(evidence.spectrum):
@@ -75,7 +79,7 @@ def _advice(evidence: Evidence, verdict: Verdict, count: int) -> str:
 
 def retention_reason(advice: Retention) -> str:
     if advice.basis == "kaiser":
-        return "Without sample_size nothing can be tested against chance, so this is only Kaiser's rule."
+        return "Without a sample size nothing can be tested against chance, so this is only Kaiser's rule."
     if advice.basis == "trend":
         return "Unrelated trends look like structure to every rule, so none was tested and nothing is advised."
     votes = listing([f"{_RULES[name]} finds {advice.rules[name]}" for name in advice.voters])
@@ -88,7 +92,7 @@ def retention_reason(advice: Retention) -> str:
         return f"The one test against chance that holds here: {votes}."
     if len({advice.rules[name] for name in advice.voters}) == 1:
         return f"The tests against chance agree: {votes}."
-    rule = "middle" if len(advice.voters) == len(_RULES) else "larger"
+    rule = "middle" if len(advice.voters) % 2 else "larger"
     return f"The {rule} count of the tests against chance: {votes}."
 
 
@@ -100,8 +104,11 @@ def retention_note(evidence: Evidence, advice: Retention) -> str | None:
         )
     if (sample := evidence.sample) is None:
         return " ".join([*notes, "parallel, gavish_donoho and cross_validation need a sample size."])
-    if advice.basis == "trend":
+    if advice.basis == "trend" or evidence.model.counts:
         return " ".join(notes) or None
+    if evidence.model.columns.has_shares:
+        part = _part(evidence, *sample.values.shape)
+        return " ".join([*notes, f"parallel shuffled whole variables{f', in a sample of {part}' if part else ''}."])
     if evidence.model.dependence:
         notes.append(
             "As the rows depend on their neighbours, parallel shifted whole columns, cross_validation held out runs "
@@ -121,6 +128,8 @@ def retention_note(evidence: Evidence, advice: Retention) -> str | None:
 
 
 def stability_note(evidence: Evidence, found: Stability) -> str | None:
+    if evidence.model.counts:
+        return "Each row's profile was moved by the sampling error of its counts."
     if not evidence.model.has_rows:
         return f"Resampled {_simulated(found.n_rows)}."
     if not (part := _part(evidence, found.n_rows, found.n_columns)):

@@ -24,10 +24,9 @@ def fit_summary(
     first_row: str | None,
     top_variable_share: float | None,
 ) -> str:
-    columns = count_of(len(model.columns), f"{_SCALING[model.options.scale]} column")
-    if asides := transformations(model) + _selection(top_variable_share):
-        columns += f" ({'; '.join(asides)})"
-    opening = f"{fractions_phrase(model.explained_variance_ratio[:2])} of the total variance of {columns}"
+    opening = (
+        f"{fractions_phrase(model.explained_variance_ratio[:2])} of the total {_subject(model, top_variable_share)}"
+    )
     if model.n_rows:
         opening += f" over {count_of(model.n_rows, 'row')}"
     if first_row is not None and not first_row.isdecimal():
@@ -41,8 +40,25 @@ def fit_summary(
     first_axis = axis_description(model, 1, ordering) if model.solver.converged else ""
     if model.is_trending:
         return paragraph([f"{opening}.", first_axis, verdict_sentence(model, verdict), _FIT_THE_CHANGES])
+    if model.options.method == "mca":
+        opening += ". Such fractions are always low in an MCA"
     sentences = [f"{opening}.", first_axis, verdict_sentence(model, verdict), _headline(model, verdict, warnings)]
     return paragraph(sentences, optional=[first_axis])
+
+
+def _subject(model: Model, top_variable_share: float | None) -> str:
+    columns, method = model.columns, model.options.method
+    if method == "pca":
+        asides = transformations(model) + _selection(top_variable_share)
+        fitted = count_of(len(columns), f"{_SCALING[model.options.scale]} column")
+        return f"variance of {fitted} ({'; '.join(asides)})" if asides else f"variance of {fitted}"
+    if method == "ca":
+        return f"inertia, in a CA of {count_of(len(columns), 'column')} of counts"
+    is_level = columns.share_factor > 0
+    n_categories = len(set(columns.source[is_level].tolist()))
+    parts = [count_of(int((~is_level).sum()), "number")] if method == "famd" else []
+    parts.append(f"{n_categories:,} {'category' if n_categories == 1 else 'categories'} ({is_level.sum():,} levels)")
+    return f"inertia, in {'an MCA' if method == 'mca' else 'a FAMD'} of {' and '.join(parts)}"
 
 
 def _selection(share: float | None) -> list[str]:

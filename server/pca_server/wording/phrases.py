@@ -58,6 +58,8 @@ def kept_share(model: Decomposition, count: int) -> str:
 
 def sample_size(model: Decomposition) -> str:
     rows = round(model.independent_rows or 0)
+    if model.counts:
+        return count_of(rows, "count")
     return count_of(rows, "row" if rows == model.n_rows else "effective row")
 
 

@@ -3,19 +3,23 @@
 from collections.abc import Mapping, Sequence
 
 from pca_core.decomposition import Decomposition
+from pca_core.interpretation.rotation import Rotation
 from pca_core.phrases import count_of, listing, quoted
 from pca_schemas.plot import PlotKind
 from pca_server.wording.phrases import component_names, fractions_phrase, kept_share, percent, short, some_of
 
 
-def title(model: Decomposition, kind: PlotKind, components: Sequence[int]) -> str:
-    plane = component_names(components)
-    panels = "scree plot, correlation circle and scores" if model.has_rows else "scree plot and correlation circle"
+def title(model: Decomposition, kind: PlotKind, components: Sequence[int], rotation: Rotation | None) -> str:
+    plane = f"{component_names(components, 'RC')}, after {rotation.method}" if rotation else component_names(components)
+    factors = model.columns.share_factor
+    maps = [] if factors.all() else ["correlation circle"]
+    maps += [f"map of the {'columns' if model.counts else 'levels'}"] if factors.any() else []
+    panels = listing(["scree plot", *maps, *(["scores"] if model.has_rows else [])])
     return {
         "overview": f"Overview: {panels} on {plane}.",
         "scree": "Scree plot.",
         "scores": f"Scores on {plane}.",
-        "circle": f"Correlation circle on {plane}.",
+        "circle": f"{listing(maps).capitalize()} on {plane}.",
         "biplot": f"Biplot on {plane}.",
         "loadings": f"Loadings of {plane}.",
         "outliers": f"T² against Q with {count_of(model.n_components, 'component')}.",
@@ -31,16 +35,16 @@ def sample_sentence(n_sampled: int, n_extreme: int, n_rows: int) -> str:
     return f"A random {n_sampled:,} of {n_rows:,} rows, and the {n_extreme} most extreme."
 
 
-def ends_sentence(component: int, highest: Sequence[str], lowest: Sequence[str]) -> str:
-    return f"On PC{component}, the highest rows are {quoted(highest)}; the lowest {quoted(lowest)}."
+def ends_sentence(axis: str, highest: Sequence[str], lowest: Sequence[str]) -> str:
+    return f"On {axis}, the highest rows are {quoted(highest)}; the lowest {quoted(lowest)}."
 
 
 def constant_colour_sentence(column: str) -> str:
     return f"Coloured by '{short(column)}', which does not vary."
 
 
-def gradient_sentence(column: str, correlations: Mapping[int, float]) -> str:
-    figures = listing([f"{value:.2f} with PC{component}" for component, value in correlations.items()])
+def gradient_sentence(column: str, correlations: Mapping[str, float]) -> str:
+    figures = listing([f"{value:.2f} with {axis}" for axis, value in correlations.items()])
     return f"Coloured by '{short(column)}', whose correlation is {figures}."
 
 

@@ -6,7 +6,9 @@ from pca_core.model import Model
 from pca_core.phrases import clip, quoted
 from pca_core.steps.changes import Changes
 from pca_core.steps.counts import Hellinger, LogCounts
+from pca_core.steps.indicators import Indicators
 from pca_core.steps.logged_columns import LogColumns
+from pca_core.steps.profiles import Profiles
 from pca_core.steps.step import Step
 from pca_core.steps.transforms import Derivative, Logarithm, NormaliseRows
 
@@ -29,6 +31,10 @@ def _sentence(step: Step, model: Model, most_named: int) -> str:
             return "log1p: log(1 + x)." if plus_one else "log: log(x)."
         case LogCounts(total):
             return f"log_counts: log(1 + {total:.17g} * x / the row's total), the fitted rows' median total."
+        case Profiles():
+            return "ca: x / the row's total."
+        case Indicators():
+            return f"{model.options.method}: column=level is 1 where the column has that level, else 0."
         case Hellinger():
             return "hellinger: sqrt(x / the row's total)."
         case Derivative(window):

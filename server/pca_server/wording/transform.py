@@ -27,8 +27,12 @@ def transform_summary(
     )
     if arguments.gives_rows and model.options.takes_changes:
         opening += ", as changes from the row before"
+    elif arguments.gives_rows and model.columns.has_shares:
+        opening += ", with each level or column of counts as a share"
     elif arguments.gives_rows and not model.chain.is_invertible:
         opening += f", in preprocessed units because {model.options.preprocess} cannot be undone"
+    if arguments.rotation != "none":
+        opening += f", rotated by {arguments.rotation} as in pca_describe, to scores of unit variance"
     if saved:
         layout = _layout(arguments, saved, len(model.columns) if arguments.gives_rows else count, copied)
         opening += f"; saved to {clip(str(saved), 300)} as {layout}"
@@ -47,6 +51,11 @@ def transform_summary(
 def _layout(arguments: TransformArguments, saved: Path, width: int, copied: Sequence[str]) -> str:
     if saved.suffix.lower() == ".npy":
         return f"a float64 array of {count_of(width, 'column')}"
-    scores = [component_names(range(1, width + 1)), "t2", "q", *(["PC1_quantile"] if arguments.quantiles else [])]
+    scores = [
+        component_names(range(1, width + 1), arguments.prefix),
+        "t2",
+        "q",
+        *(["PC1_quantile"] if arguments.quantiles else []),
+    ]
     values = count_of(width, "column") if arguments.gives_rows else listing(scores)
     return f"the row labels, then {quoted(copied, 3)}, then {values}" if copied else f"the row labels, then {values}"

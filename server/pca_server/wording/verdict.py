@@ -73,6 +73,8 @@ def rotation_caution(model: Decomposition, verdict: Verdict, rotated: Collection
 
 
 def _obstacle_phrase(model: Decomposition, obstacle: Obstacle) -> str:
+    if model.counts and obstacle == "no sample size":
+        return "the cells are not whole counts, so their total is no sample size"
     return {
         "no sample size": "without sample_size, nothing can be said of another sample",
         "not converged": "the fit has not converged",

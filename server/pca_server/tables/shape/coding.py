@@ -9,6 +9,7 @@ import polars as pl
 
 from pca_core.arrays import Array, Matrix, is_sparse
 from pca_core.errors import PcaError
+from pca_core.inputs import UNSEEN_CODE
 from pca_core.phrases import clip, quoted
 from pca_server.tables.cells.addresses import masked
 from pca_server.tables.cells.answers import is_no, no_then_yes, rating_scale
@@ -17,6 +18,7 @@ from pca_server.tables.cells.numbers import LOOKS_NUMERIC, NOT_AVAILABLE, Cell, 
 from pca_server.tables.chunk import Chunk
 from pca_server.tables.plan import Coding
 from pca_server.tables.remarks import Coded
+from pca_server.tables.shape.categories import level_numbers
 from pca_server.tables.shape.rebuilding import rebuilt
 from pca_server.tables.table import Table
 from pca_server.tables.tally import Tally
@@ -152,6 +154,10 @@ def coded_numbers(
     cells = chunk.beside[column]
     if cells.dtype != pl.String:
         return cells.to_numpy()
+    if coding.is_category:
+        codes = level_numbers(cells, coding, missing)
+        _note_strays(noted, chunk, column, cells.filter(codes == UNSEEN_CODE).unique())
+        return codes
     cells, by_key = cells.fill_null(""), {name_key(word): number for word, number in coding.words}
     words = cells.unique()
     parsed = parse_cells(words.str.strip_suffix(coding.unit), missing, lambda places: np.zeros(len(places), bool))
@@ -159,11 +165,15 @@ def coded_numbers(
     for place, word in enumerate(words if by_key else ()):
         if (key := name_key(word)) in by_key:
             values[place], is_stray[place] = by_key[key], False
-    for word in words.filter(is_stray).head(10) if noted else ():
-        rows = (cells == word).arg_true()
-        assert noted is not None
-        noted.add_stray(column, clip(masked(word), 40), int(chunk.row_origins()[rows[0]]), len(rows))
+    _note_strays(noted, chunk, column, words.filter(is_stray))
     return cells.replace_strict(words, values, return_dtype=pl.Float64).to_numpy()
+
+
+def _note_strays(noted: Tally | None, chunk: Chunk, column: int, words: pl.Series) -> None:
+    if noted is not None:
+        for word in words.head(10):
+            rows = (chunk.beside[column].fill_null("") == word).arg_true()
+            noted.add_stray(column, clip(masked(word), 40), int(chunk.row_origins()[rows[0]]), len(rows))
 
 
 def _widened(matrix: Matrix, more: Array, order: Array) -> Matrix:

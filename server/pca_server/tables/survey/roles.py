@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from pca_core.arrays import Array, dense
+from pca_core.steps.indicators import MOST_LEVELS
 from pca_server.tables.cells.addresses import holds_addresses
 from pca_server.tables.cells.dates import holds_dates
 from pca_server.tables.cells.vocabulary import (
@@ -21,7 +22,7 @@ from pca_server.tables.sheet import Role
 from pca_server.tables.survey.identifiers import find_identifiers
 from pca_server.tables.table import Table
 
-MOST_LEVELS, _CLASS_LEVELS = 200, 12
+_CLASS_LEVELS = 12
 # Text with more different values than this share of its rows names them, and with more than the second names each.
 _NAMING, _UNIQUE = 0.7, 0.95
 _EARLIEST_DATE_NUMBER, _SMALLEST_IP_NUMBER = 10_000, 2**24

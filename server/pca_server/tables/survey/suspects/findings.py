@@ -27,6 +27,17 @@ class StrayWords(Suspect):
 
 
 @dataclass(frozen=True)
+class FreeText(Suspect):
+    pass
+
+
+@dataclass(frozen=True)
+class UnseenLevels(Suspect):
+    # Each as column=level.
+    examples: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class MixedSigns(Suspect):
     pass
 

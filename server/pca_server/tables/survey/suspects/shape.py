@@ -8,6 +8,7 @@ import polars as pl
 from pca_core.arrays import Array, dense, is_sparse, pick
 from pca_core.covariance import checked_covariance
 from pca_core.errors import PcaError
+from pca_core.options import Method
 from pca_server.tables.cells.answers import rating_scale
 from pca_server.tables.cells.numbers import is_missing_word
 from pca_server.tables.plan import Shaping
@@ -30,10 +31,13 @@ _MOST_ANSWERS, _SMALLEST_SQUARE = 12, 3
 
 
 def wrong_shape(
-    table: Table, roles: Roles, fitted: Array, shaping: Shaping, columns_were_named: bool
+    table: Table, roles: Roles, fitted: Array, shaping: Shaping, columns_were_named: bool, method: Method
 ) -> WrongShape | None:
-    found: WrongShape | None = _square_matrix(table, fitted)
     is_reshaped = shaping.transpose or shaping.pivot is not None
+    if method != "pca":
+        # A table of counts is the same either way round, and categories are what the other two are for.
+        return long_table(table, roles, fitted) if method == "ca" and not (is_reshaped or columns_were_named) else None
+    found: WrongShape | None = _square_matrix(table, fitted)
     if not (found or is_reshaped or columns_were_named):
         found = long_table(table, roles, fitted) or samples_in_columns(table, roles)
     if not (found or columns_were_named):

@@ -1,0 +1,39 @@
+"""pca_compare."""
+
+from pydantic import Field
+
+from pca_schemas.base import Arguments, Fraction, Notice, Result, Statistic
+
+
+class CompareArguments(Arguments):
+    model_ids: list[str] = Field(min_length=2, max_length=2, description="Two, from pca_fit or pca_models.")
+
+
+class Pair(Result):
+    component: int = Field(description="In the first model.")
+    match: int = Field(description="In the second.")
+    angle: Statistic = Field(description="Degrees.")
+    congruence: Statistic = Field(description="Tucker's. From 0.95 on, axes are usually taken to be the same.")
+    reversed: bool | None = Field(None, description="The two point opposite ways, which is only a convention.")
+    explained_variance_ratio: list[Fraction] = Field(description="In each model, of its total variance.")
+
+
+class MovedColumn(Result):
+    name: str
+    change: Statistic = Field(
+        description="The typical change of its correlations (unscaled: covariances) with the others."
+    )
+    correlations: list[list[Statistic]] = Field(description="With the matched axes, in each model.")
+
+
+class CompareResult(Result):
+    model_ids: list[str]
+    summary: str = Field(description="Plain sentences to repeat.")
+    warnings: list[Notice]
+    omitted: list[str]
+    differs: bool | None = Field(description="By more than sampling would explain. Null if that cannot be tested.")
+    p_value: Statistic | None
+    n_shared_columns: int
+    components: list[Pair]
+    subspace_angle: Statistic = Field(description="The largest principal angle between the compared axes, in degrees.")
+    moved_columns: list[MovedColumn] = Field(description="If they differ: those that moved most, the furthest first.")

@@ -1,0 +1,134 @@
+"""What marks each cluster: among the fitted columns, the other numbers and the other categories."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pca_core.arrays import Array, is_sparse, largest, take_columns
+from pca_core.clustering.marks import ClusterSums
+from pca_core.phrases import clip
+from pca_core.steps.indicators import Indicators
+from pca_core.steps.transforms import Transform
+from pca_schemas.cluster import Mark
+from pca_server.analysis import Analysis, Projected
+from pca_server.reports.other_columns import OtherColumns
+from pca_server.tables.columns import column_text, columns_as_matrix, level_codes
+
+_MOST_FITTED, _MOST_OTHERS = 6, 3
+
+
+@dataclass(frozen=True)
+class _Tallied:
+    fitted: ClusterSums
+    # The same columns before any step, where one has changed their units.
+    raw: ClusterSums | None
+    numbers: ClusterSums | None
+    # By column and level, the weight in each cluster.
+    levels: dict[tuple[int, str], Array]
+
+    def __add__(self, other: "_Tallied") -> "_Tallied":
+        levels = {key: counts + self.levels.get(key, 0) for key, counts in other.levels.items()}
+        return _Tallied(
+            self.fitted + other.fitted,
+            self.raw + other.raw if self.raw and other.raw else None,
+            self.numbers + other.numbers if self.numbers and other.numbers else None,
+            self.levels | levels,
+        )
+
+
+def cluster_marks(analysis: Analysis, positions: Array, labels: Array) -> list[list[Mark]]:
+    """`positions` are those of the fitted rows, which `labels` are of. It costs a pass."""
+    model, table, others = analysis.model, analysis.table, OtherColumns.of(analysis, None)
+    sizes, numeric = np.bincount(labels), [column for column in others.numeric if column not in others.categorical]
+    sources = table.slots(analysis.selection.columns[model.columns.source])
+    has_other_units = model.chain.find(Transform) is not None and not model.counts
+    sample = table.survey.sample
+    raw_origin = _origin(take_columns(sample.numbers, sources))
+    numbers_origin = _origin(columns_as_matrix(table, sample, numeric))
+
+    def tally(part: Projected) -> _Tallied:
+        block = part.rows.block
+        own, weights = labels[np.searchsorted(positions, block.row_positions())], block.row_weights()
+        memberships = (own == np.arange(len(sizes))[:, None]) * weights
+        centre = np.zeros(len(sources)) if is_sparse(block.values) else model.columns.centre
+        raw = numbers = None
+        if has_other_units:
+            raw = ClusterSums.of(take_columns(part.cells.numbers, sources), memberships, raw_origin)
+        if numeric:
+            numbers = ClusterSums.of(columns_as_matrix(table, part.cells, numeric), memberships, numbers_origin)
+        levels: dict[tuple[int, str], Array] = {}
+        for column in others.categorical:
+            codes, names = level_codes(column_text(table, part.cells, column))
+            counts = np.bincount((codes + 1) * len(sizes) + own, weights, (len(names) + 1) * len(sizes))
+            levels |= dict(zip(((column, name) for name in names), counts.reshape(-1, len(sizes))[1:], strict=True))
+        return _Tallied(ClusterSums.of(block.values, memberships, centre), raw, numbers, levels)
+
+    parts = analysis.map_fitted(tally)
+    total = next(parts)
+    for part in parts:
+        total += part
+    fitted = _fitted_marks(analysis, total, sizes)
+    numbers = (
+        _marks(total.numbers, sizes, [(table.names[column], None) for column in numeric]) if total.numbers else None
+    )
+    keys = sorted(total.levels)
+    levels = _marks(_level_sums(total, keys), sizes, [(table.names[c], level) for c, level in keys]) if keys else None
+    marks = []
+    for cluster, own in enumerate(fitted):
+        rest = sorted(
+            (pair for group in (numbers, levels) if group for pair in group[cluster]), key=lambda pair: -pair[0]
+        )
+        marks.append(
+            [mark for _, mark in own]
+            + [mark.model_copy(update={"supplementary": True}) for _, mark in rest[:_MOST_OTHERS]]
+        )
+    return marks
+
+
+def _origin(values: Array) -> Array:
+    """Near each column's mean, so that its squares keep their digits."""
+    if is_sparse(values):
+        return np.zeros(values.shape[1])
+    return np.asarray(np.nan_to_num(np.fmin.reduce(values.astype(np.float64)), neginf=0))
+
+
+def _fitted_marks(analysis: Analysis, total: _Tallied, sizes: Array) -> list[list[tuple[float, Mark]]]:
+    """They are chosen by the values that were fitted, and shown in those of the file."""
+    model = analysis.model
+    indicators = model.chain.find(Indicators)
+    given = [model.chain.given_names[source] for source in model.columns.source.tolist()]
+    names = [
+        (column, name.removeprefix(f"{column}=") if indicators and factor else None)
+        for column, name, factor in zip(given, model.columns.names, model.columns.share_factor, strict=True)
+    ]
+    return _marks(total.fitted, sizes, names, total.raw)
+
+
+def _level_sums(total: _Tallied, keys: list[tuple[int, str]]) -> ClusterSums:
+    """Each level as a column of 0 and 1, over the rows that have any level of its column."""
+    counts, columns = np.array([total.levels[key] for key in keys]).T, np.array([column for column, _ in keys])
+    weights = np.column_stack([counts[:, columns == column].sum(axis=1) for column in columns])
+    return ClusterSums(weights, counts, counts, np.zeros(len(keys)))
+
+
+def _marks(
+    sums: ClusterSums, sizes: Array, names: list[tuple[str, str | None]], raw: ClusterSums | None = None
+) -> list[list[tuple[float, Mark]]]:
+    """For each cluster, its strongest with their strengths. A level marks only where it is common."""
+    is_level = np.array([level is not None for _, level in names])
+    strengths = sums.strengths(sizes)
+    strengths = np.where(is_level, np.maximum(strengths, 0), np.abs(strengths))
+    means, overall = sums.means, sums.overall
+    if raw:
+        means, overall = np.where(is_level, means, raw.means), np.where(is_level, overall, raw.overall)
+
+    def mark(cluster: int, place: int) -> Mark:
+        column, level = names[place]
+        return Mark(
+            column=clip(column), level=level and clip(level), mean=means[cluster, place], overall=overall[place]
+        )
+
+    return [
+        [(float(own[place]), mark(cluster, place)) for place in largest(own, _MOST_FITTED).tolist() if own[place]]
+        for cluster, own in enumerate(strengths)
+    ]

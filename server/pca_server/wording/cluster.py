@@ -1,0 +1,65 @@
+"""The summary of a clustering."""
+
+from collections.abc import Sequence
+
+from pca_core.clustering.partition import Partition
+from pca_core.phrases import clip, count_of, listing, quoted
+from pca_schemas.cluster import Cluster, Mark
+from pca_server.wording.phrases import component_names, paragraph, percent, short
+from pca_server.wording.worded import Worded, headline_of
+
+_DESCRIBED_CLUSTERS, _NAMED_MARKS, _NAMED_ROWS = 6, 3, 3
+_APART_FROM_SIZE = (
+    "They differ mostly in overall size; for kinds apart from that, fit with preprocess='clr' (or 'hellinger', with "
+    "zeros) and cluster again."
+)
+
+
+def cluster_summary(
+    found: Partition,
+    components: Sequence[int],
+    clusters: Sequence[Cluster],
+    is_size: bool,
+    are_shares: bool,
+    warnings: Sequence[Worded],
+    saved: str | None,
+) -> str:
+    """`is_size` says that the clusters differ mostly along a first axis on which all amounts rise."""
+    count, axes = len(clusters), component_names(components)
+    if found.distinct:
+        opening = f"On {axes}, the rows form {count} distinct groups: they thin out between every two"
+    elif found.n_groups:
+        opening = (
+            f"On {axes}, the rows form {found.n_groups} distinct groups, which these {count} clusters do not match"
+        )
+    else:
+        opening = (
+            f"On {axes}, no distinct groups can be shown: these {count} clusters are cuts through one cloud, useful as "
+            "segments, but another sample could be cut elsewhere"
+        )
+    held = f"The clusters account for {percent(found.between_share)} of those axes' variance."
+    size = _APART_FROM_SIZE if is_size else ""
+    described = [_cluster_sentence(cluster, are_shares) for cluster in clusters[:_DESCRIBED_CLUSTERS]]
+    alarm = headline_of(warnings, "wrong_shape", "not_converged", "scale_dominance", "size_effect")
+    ending = f"Saved to {clip(saved, 300)}." if saved else ""
+    return paragraph([alarm, f"{opening}.", held, size, *described, ending], optional=described[1:])
+
+
+def _cluster_sentence(cluster: Cluster, are_shares: bool) -> str:
+    names = [name for name in cluster.typical_rows[:_NAMED_ROWS] if not name.isdecimal()]
+    rows = count_of(cluster.size, "row") + (f", such as {quoted(names)}" if names else "")
+    marks = [_mark_phrase(mark, are_shares and not mark.supplementary) for mark in cluster.marks[:_NAMED_MARKS]]
+    return f"Cluster {cluster.cluster} ({rows}) {f'has {listing(marks)}' if marks else 'is near the average'}."
+
+
+def _mark_phrase(mark: Mark, is_share: bool) -> str:
+    if mark.level is not None:
+        return f"{short(mark.column)} '{short(mark.level)}' ({mark.mean:.0%} against {mark.overall:.0%})"
+    side = "high" if mark.mean > mark.overall else "low"
+    if is_share:
+        return f"{side} {short(mark.column)} ({mark.mean:.1%} of its counts against {mark.overall:.1%})"
+    return f"{side} {short(mark.column)} ({_figure(mark.mean)} against {_figure(mark.overall)})"
+
+
+def _figure(number: float) -> str:
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e12 else f"{number:.3g}"

@@ -1,0 +1,79 @@
+"""The summary of a comparison."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pca_core.inference.comparison import Difference, Match
+from pca_core.inference.verdict import Verdict
+from pca_core.model import Model
+from pca_core.phrases import count_of, listing, quoted
+from pca_server.wording.phrases import component_names, paragraph, short
+from pca_server.wording.worded import Worded, headline_of
+
+Obstacle = Literal["trending", "no sample size", "too few rows", "no rows"]
+
+_OBSTACLES: dict[Obstacle, str] = {
+    "trending": "the rows trend",
+    "no sample size": "a covariance matrix has no sample_size",
+    "too few rows": "the rows are too few",
+    "no rows": "a table has changed or gone",
+}
+_NAMED_PAIRS, _NAMED_COLUMNS = 4, 3
+
+
+@dataclass(frozen=True)
+class Comparison:
+    models: Sequence[Model]
+    names: Sequence[str | None]
+    verdicts: Sequence[Verdict]
+    n_shared: int
+    matches: Sequence[Match]
+    tested: Difference | Obstacle
+    differs: bool | None
+    moved: Sequence[str]
+
+
+def comparison_summary(found: Comparison, warnings: Sequence[Worded]) -> str:
+    columns = count_of(found.n_shared, "shared column")
+    subject = "the two fits" if None in found.names else listing([f"'{short(name or '')}'" for name in found.names])
+    if not isinstance(found.tested, Difference):
+        opening = f"Whether {subject} differ by more than sampling cannot be tested: {_OBSTACLES[found.tested]}."
+    elif found.differs:
+        opening = (
+            f"On their {columns}, the axes of {subject} differ by more than sampling would explain "
+            f"(p = {found.tested.p_value:.2g})."
+        )
+    else:
+        opening = (
+            f"On their {columns}, the axes of {subject} differ by no more than sampling could explain "
+            f"(p = {found.tested.p_value:.2g}), which does not prove them equal."
+        )
+    moved = f"What moved most is {quoted(found.moved, _NAMED_COLUMNS)}." if found.moved else ""
+    alarm = headline_of(warnings, "wrong_shape", "not_converged", "scale_dominance", "size_effect")
+    return paragraph([alarm, opening, moved, *_pair_sentences(found), _settings(found.models)])
+
+
+def _pair_sentences(found: Comparison) -> list[str]:
+    """An axis that another sample of its own table would not give says nothing by turning."""
+    first, second = (
+        {axis.component for axis in verdict if axis.status in ("unstable", "together")} for verdict in found.verdicts
+    )
+    unsteady = [match.first for match in found.matches if match.first in first or match.second in second]
+    pairs = [_pair_phrase(match) for match in found.matches if match.first not in unsteady][:_NAMED_PAIRS]
+    sentences = [f"{listing(pairs, _NAMED_PAIRS)}."] if pairs else []
+    if unsteady:
+        they = "its angle means" if len(unsteady) == 1 else "their angles mean"
+        sentences.append(f"{component_names(unsteady)} would not hold alone in another sample, so {they} little.")
+    return sentences
+
+
+def _pair_phrase(match: Match) -> str:
+    other = "" if match.first == match.second else f" to become the second's PC{match.second}"
+    return f"PC{match.first} turns by {match.angle:.0f}°{other}"
+
+
+def _settings(models: Sequence[Model]) -> str:
+    first, second = (model.options for model in models)
+    unlike = [name for name in ("scale", "preprocess", "log_columns") if getattr(first, name) != getattr(second, name)]
+    return f"They were fitted with another {listing(unlike)}, which alone can turn the axes." if unlike else ""
