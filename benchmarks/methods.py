@@ -17,7 +17,7 @@ WORDS = np.array(["never", "seldom", "often", "always"])
 
 def write_surveys(folder, n):
     numbers = factor_table(n, 30)
-    numbers /= numbers.std(axis=0)
+    numbers = (numbers - numbers.mean(axis=0)) / numbers.std(axis=0)
     answers = {f"q{j}": WORDS[np.searchsorted([-0.8, 0, 0.7], numbers[:, j])] for j in range(30)}
     pl.DataFrame(answers).write_csv(folder / "mca.csv")
     pl.DataFrame(answers | {f"q{j}": numbers[:, j].round(4) for j in range(15)}).write_csv(folder / "famd.csv")

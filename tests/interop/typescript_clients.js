@@ -26,6 +26,8 @@ for (const [Client, Transport] of [[Current, CurrentTransport], [Older, OlderTra
   await call("pca_describe", model);
   await call("pca_transform", { ...model, data: [[null, null], [1, 1]] });
   assert.equal((await call("pca_plot", model)).content[0].mimeType, "image/png");
+  await call("pca_cluster", model);
+  await call("pca_compare", { model_ids: [fit.model_id, fit.model_id] });
   await call("pca_models", {});
   await call("pca_delete", { model_ids: [fit.model_id] });
   assert.deepEqual([...called].sort(), listed.sort());

@@ -71,7 +71,9 @@ CHOICES = {
     "centered": [True],
     "offset": [1, 10**9],
     "limit": [1, 10**9],
-    "rotation": ["varimax"],
+    "rotation": ["varimax", "oblimin", "promax"],
+    "method": ["mca", "famd", "ca"],
+    "n_clusters": [2, 5],
     "components": [[1], [2, 1]],
     "rows": [["1"], [], ["*"], ["1", "2", "a", "b"], ["2", "1", "3"]],
     "exclude_rows": [["1"], ["*"], ["a"], ["2*"]],
@@ -144,10 +146,12 @@ def follow_up(tools, fit, table, rng):
     answered = []
     if rng.random() < 0.3:
         attempt(tools, "inspect", {**table, **options_for("inspect", rng, 0.1)})
-    for tool in ["transform", "transform", "diagnose", "describe"] + ["plot"] * (rng.random() < 0.1):
+    for tool in ["transform", "transform", "diagnose", "describe", "cluster"] + ["plot"] * (rng.random() < 0.1):
         rows = table if tool == "transform" and rng.random() < 0.6 else {}
         if attempt(tools, tool, {"model_id": fit["model_id"], **rows, **options_for(tool, rng, 0.1)}):
             answered.append(tool)
+    if rng.random() < 0.3 and (other := attempt(tools, "fit", {**table, **options_for("fit", rng, 0)})):
+        attempt(tools, "compare", {"model_ids": [fit["model_id"], other["model_id"]]})
     return answered
 
 
@@ -161,7 +165,9 @@ def test_arguments(tools, seed):
             [rng.choice(cells) if rng.random() < wild else size * rng.lognormvariate(0, 1) for _ in range(p)]
             for _ in range(n)
         ]
-        if not wild and rng.random() < 0.3:
+        if not wild and size == 1 and rng.random() < 0.5:
+            data = np.round(data).tolist()
+        elif not wild and rng.random() < 0.3:
             data = np.cumsum(np.array(data) - size, axis=0).tolist()
         if fit := attempt(tools, "fit", {"data": data, **options_for("fit", rng, 0.1)}):
             answered.update(["fit", *follow_up(tools, fit, {"data": data}, rng)])

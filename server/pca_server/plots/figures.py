@@ -50,10 +50,11 @@ def chart(scene: Scene, kind: PlotKind, components: Sequence[int], colouring: Co
         case "outliers":
             body = outliers_chart(scene, colouring, _WIDTH)
         case "overview":
-            body = side_by_side(
-                [scree_chart(scene, _PANEL, _PANEL), *_maps_of_the_columns(scene, components, _PANEL)], 2
-            )
-            if scene.model.has_rows:
+            panels = [scree_chart(scene, _PANEL, _PANEL), *_maps_of_the_columns(scene, components, _PANEL)]
+            if len(panels) % 2:
+                panels.append(scores_chart(scene, components, colouring, _PANEL))
+            body = side_by_side(panels, 2)
+            if scene.model.has_rows and len(panels) == 2:
                 scores = scores_chart(scene, components, colouring, 2 * _PANEL + 85 - 110 * bool(colouring), height=400)
                 body = side_by_side([body, scores], 1)
     return {**body, "config": CONFIG}

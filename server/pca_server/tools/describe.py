@@ -131,7 +131,8 @@ def _variables(
     def describable(matched: list[int]) -> list[int]:
         return [column for column in matched if column not in unfit]
 
-    levels = {name: slot for slot, name in enumerate(model.columns.names)} if model.options.has_categories else {}
+    are_levels = np.flatnonzero(model.columns.share_factor).tolist() if model.options.has_categories else []
+    levels = {model.columns.names[slot]: slot for slot in are_levels}
     places = find_columns(
         analysis.table, [name for name in arguments.columns if name not in levels], "columns", describable
     )

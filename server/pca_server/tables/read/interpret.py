@@ -7,6 +7,7 @@ import polars as pl
 
 from pca_core.arrays import Array, is_sparse, stored_values, take_columns
 from pca_core.phrases import clip
+from pca_core.runtime.threads import in_parallel
 from pca_server.tables.cells.addresses import masked
 from pca_server.tables.cells.marks import BRACKETS, SMALL_BRACKETS
 from pca_server.tables.cells.names import FORMULA_START
@@ -16,6 +17,7 @@ from pca_server.tables.sheet import Batch, ColumnPlan
 from pca_server.tables.tally import Tally
 
 _MOST_STRAYS = 2000
+_MANY_CELLS, _FEW_WORDS = 1000, 100
 
 
 def interpret(batch: Batch, plan: ColumnPlan, hand_made: bool) -> tuple[Chunk, Tally]:
@@ -23,13 +25,21 @@ def interpret(batch: Batch, plan: ColumnPlan, hand_made: bool) -> tuple[Chunk, T
     numeric, tally = np.flatnonzero(~plan.is_text), Tally.empty(len(plan.is_text))
     tally.skipped.add(batch.skipped)
     strings = _Strings(batch)
-    texts = {column: strings.column(column) for column in np.flatnonzero(plan.is_text | plan.keeps_text).tolist()}
-    for column in np.flatnonzero(plan.is_text).tolist():
-        cells = texts[column]
-        if hand_made and cells.str.starts_with("'").any():
-            texts[column] = cells.str.replace(f"^'({FORMULA_START})", "$1")
+
+    def text_of(column: int) -> pl.Series:
+        if plan.is_text[column] and (cells := strings.plain_words(column)) is not None:
+            tally.counts[column, Cell.WORD] = len(cells) - cells.null_count()
+            return cells
+        cells = strings.column(column)
+        if not plan.is_text[column]:
+            return cells
         found = int(cells.str.contains(LOOKS_NUMERIC).sum())
         tally.counts[column, [Cell.WORD, Cell.WHOLE]] = len(cells) - cells.null_count() - found, found
+        is_guarded = hand_made and cells.str.starts_with("'").any()
+        return cells.str.replace(f"^'({FORMULA_START})", "$1") if is_guarded else cells
+
+    with_text = np.flatnonzero(plan.is_text | plan.keeps_text).tolist()
+    texts = dict(zip(with_text, in_parallel(text_of, with_text), strict=True))
 
     slots = np.cumsum(~plan.is_text) - 1
     given = np.flatnonzero(~plan.is_text[batch.number_columns])
@@ -75,6 +85,17 @@ class _Strings:
         if batch.string_order == "F":
             return pl.concat([batch.strings.slice(int(place) * batch.n_rows, batch.n_rows) for place in places])
         return batch.strings.gather((np.arange(batch.n_rows)[:, None] * len(batch.string_columns) + places).ravel())
+
+    def plain_words(self, column: int) -> pl.Series | None:
+        """A category's cells, if its few different words show that none needs mending or looks like a number."""
+        if column not in self._places:
+            return None
+        cells = self.cells(np.array([self._places[column]]))
+        if len(cells) < _MANY_CELLS or cells.head(_MANY_CELLS).n_unique() > _FEW_WORDS:
+            return None
+        words = cells.unique().drop_nulls()
+        is_odd = words.str.contains(r"^$|^[\s']|\s$") | words.str.contains(LOOKS_NUMERIC)
+        return None if is_odd.any() else cells
 
     def column(self, column: int) -> pl.Series:
         if column in self._places:

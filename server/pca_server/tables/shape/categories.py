@@ -40,11 +40,11 @@ def category_coding(name: str, words: Sequence[str], missing: Sequence[str]) -> 
 
 def level_numbers(cells: pl.Series, coding: Coding, missing: Sequence[str]) -> Array:
     known = dict(coding.words)
-    codes = cells.replace_strict(known, default=None, return_dtype=pl.Float64)
-    if codes.null_count() == cells.null_count():
-        return codes.to_numpy()
+    places = cells.cast(pl.Enum(list(known)), strict=False).to_physical()
+    if places.null_count() == cells.null_count():
+        return pl.Series(list(known.values()), dtype=pl.Float64).gather(places).to_numpy()
     by_key = {_level_key(word): code for word, code in coding.words}
-    for word in cells.filter(codes.is_null()).drop_nulls().unique():
+    for word in cells.filter(places.is_null()).drop_nulls().unique():
         known[word] = np.nan if is_absent(word, missing) else by_key.get(_level_key(word), UNSEEN_CODE)
     return cells.replace_strict(known, return_dtype=pl.Float64).to_numpy()
 

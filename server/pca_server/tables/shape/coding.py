@@ -11,6 +11,7 @@ from pca_core.arrays import Array, Matrix, is_sparse
 from pca_core.errors import PcaError
 from pca_core.inputs import UNSEEN_CODE
 from pca_core.phrases import clip, quoted
+from pca_core.runtime.threads import in_parallel
 from pca_server.tables.cells.addresses import masked
 from pca_server.tables.cells.answers import is_no, no_then_yes, rating_scale
 from pca_server.tables.cells.names import name_key
@@ -120,9 +121,9 @@ def with_numbers(table: Table, codings: Sequence[Coding], missing: Sequence[str]
     strays = Tally.empty(0)
 
     def change(chunk: Chunk, noted: Tally | None = None) -> Chunk:
-        values = [coded_numbers(chunk, column, coding, missing, noted) for column, coding in coded.items()]
+        values = in_parallel(lambda column: coded_numbers(chunk, column, coded[column], missing, noted), list(coded))
         beside = {column: cells for column, cells in chunk.beside.items() if column not in coded}
-        return replace(chunk, numbers=_widened(chunk.numbers, np.column_stack(values), order), beside=beside)
+        return replace(chunk, numbers=_widened(chunk.numbers, values, order), beside=beside)
 
     new = rebuilt(table, change, lambda chunk: change(chunk, strays))
     assert new is not None
@@ -156,7 +157,8 @@ def coded_numbers(
         return cells.to_numpy()
     if coding.is_category:
         codes = level_numbers(cells, coding, missing)
-        _note_strays(noted, chunk, column, cells.filter(codes == UNSEEN_CODE).unique())
+        if (is_unseen := codes == UNSEEN_CODE).any():
+            _note_strays(noted, chunk, column, cells.filter(is_unseen).unique())
         return codes
     cells, by_key = cells.fill_null(""), {name_key(word): number for word, number in coding.words}
     words = cells.unique()
@@ -176,9 +178,14 @@ def _note_strays(noted: Tally | None, chunk: Chunk, column: int, words: pl.Serie
             noted.add_stray(column, clip(masked(word), 40), int(chunk.row_origins()[rows[0]]), len(rows))
 
 
-def _widened(matrix: Matrix, more: Array, order: Array) -> Matrix:
+def _widened(matrix: Matrix, more: list[Array], order: Array) -> Matrix:
     if is_sparse(matrix):
         from scipy import sparse
 
-        return sparse.hstack([matrix, sparse.csr_array(more)], format="csr")[:, order]
-    return np.hstack([matrix, more])[:, order]
+        return sparse.hstack([matrix, sparse.csr_array(np.column_stack(more))], format="csr")[:, order]
+    places = np.argsort(order)
+    by_column = np.empty((len(order), len(matrix)))
+    by_column[places[: matrix.shape[1]]] = matrix.T
+    for place, column in zip(places[matrix.shape[1] :], more, strict=True):
+        by_column[place] = column
+    return by_column.T

@@ -1,0 +1,129 @@
+"""pca_cluster and pca_compare: their figures against pandas and SciPy, and what their sentences claim."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.linalg import subspace_angles
+
+from tests.clients import Tools
+from tests.tables import csv_text, planted, reference
+
+RNG = np.random.default_rng(0)
+KINDS = RNG.permutation(np.repeat([0, 1, 2], [30, 50, 70]))
+SHOPS = pd.DataFrame(
+    np.exp(3 + 2 * np.eye(4)[KINDS] + 0.15 * RNG.standard_normal((150, 4))), columns=list("abcd")
+).assign(
+    town=np.where((KINDS == 0) & (RNG.random(150) < 0.9), "old", "new"),
+    rent=np.where(np.arange(150) % 10, 5.0 * (KINDS == 2) + RNG.standard_normal(150), np.nan),
+    shop=[f"shop {row}" for row in range(150)],
+)
+
+
+def test_each_cluster_is_marked_in_the_files_own_units(tools):
+    SHOPS.to_csv(tools.folder / "t.csv", index=False)
+    fit = tools.fit(path="t.csv", exclude=["rent"], preprocess="log", exclude_rows=["shop 0"])
+    result = Tools(tools.folder).cluster(model_id=fit["model_id"], output_path="out.csv", keep_columns=["town"])
+    written, shops = pd.read_csv(tools.folder / "out.csv"), SHOPS[1:].reset_index(drop=True)
+    assert (list(written), result["n_clusters"], result["distinct"]) == (["shop", "town", "cluster"], 3, True)
+    assert written.cluster.groupby(KINDS[1:]).nunique().tolist() == [1, 1, 1]
+    for cluster in result["clusters"]:
+        members = shops[written.cluster == cluster["cluster"]]
+        kind = KINDS[members.index[0] + 1]
+        assert (cluster["size"], set(cluster["typical_rows"]) <= set(members.shop)) == (len(members), True)
+        assert cluster.get("supplementary_rows") == (["shop 0"] if kind == KINDS[0] else None)
+        for mark in cluster["marks"]:
+            own, every = (
+                rows[mark["column"]] == mark["level"] if "level" in mark else rows[mark["column"]]
+                for rows in (members, shops)
+            )
+            assert_allclose([mark["mean"], mark["overall"]], [own.mean(), every.mean()], rtol=1e-5)
+        assert cluster["marks"][0]["column"] == "abc"[kind]
+        assert f"has high {'abc'[kind]} ({members['abc'[kind]].mean():.3g} against" in result["summary"]
+        assert [("town", "old"), ("town", "new"), ("rent", None)][kind] in [
+            (m["column"], m.get("level")) for m in cluster["marks"]
+        ]
+    assert "3 distinct groups" in result["summary"]
+
+
+def test_one_cloud_is_called_one_and_its_size_axis_is_pointed_out(tools):
+    x = np.exp(RNG.standard_normal((200, 1)) / 2 + RNG.standard_normal((200, 5)) / 10)
+    model = {"model_id": tools.fit(data=x.tolist())["model_id"]}
+    result = tools.cluster(**model)
+    assert (result["distinct"], "cuts through one cloud" in result["summary"], "overall size" in result["summary"]) == (
+        False,
+        True,
+        True,
+    )
+    assert tools.cluster(**model, components=[2, 3], n_clusters=4)["components"] == [2, 3]
+    few = {"model_id": tools.fit(data=[[0, 1], [1, 0], [0, 1], [2, 2]])["model_id"]}
+    assert "only 3 rows differ" in tools.refusal("invalid_argument", "cluster", **few, n_clusters=4)
+
+
+def test_respondents_are_segmented_by_their_answers(tools):
+    answers = {f"q{j}": np.where(RNG.random(150) < 0.93, np.array(list("xyz"))[KINDS], "w") for j in range(8)}
+    pd.DataFrame(answers).to_csv(tools.folder / "t.csv", index=False)
+    result = tools.cluster(model_id=tools.fit(path="t.csv", method="mca", n_components=2)["model_id"])
+    assert {(each["size"], each["marks"][0]["level"]) for each in result["clusters"]} == {
+        (30, "x"),
+        (50, "y"),
+        (70, "z"),
+    }
+
+
+def sample(seed, degrees=0, n=300):
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    turn = np.eye(6)
+    turn[:2, :2] = [[cos, sin], [-sin, cos]]
+    mixing = np.linalg.qr(np.random.default_rng(99).standard_normal((6, 6)))[0]
+    return (np.random.default_rng(seed).standard_normal((n, 6)) * [3, 1.8, 1, 1, 1, 1]) @ turn @ mixing
+
+
+def compared(tools, first, second, **arguments):
+    return tools.compare(model_ids=[tools.fit(data=x.tolist(), **arguments)["model_id"] for x in (first, second)])
+
+
+@pytest.mark.parametrize("scale", ["none", "standard"])
+def test_one_population_seldom_differs_and_a_turned_axis_does(tools, scale):
+    same = [compared(tools, sample(seed), 5 + 3 * sample(100 + seed), scale=scale)["differs"] for seed in range(10)]
+    turned = [compared(tools, sample(seed), sample(100 + seed, 35), scale=scale)["differs"] for seed in range(10)]
+    assert (sum(same) <= 1, sum(turned) >= 9) == (True, True)
+
+
+def test_angles_are_of_the_shared_columns_by_name_and_axes_are_matched(tools):
+    first, second = sample(0), sample(1, 70)
+    texts = csv_text(first, "abcdef"), csv_text(np.c_[second[:, ::-1], planted(300, 1, [])], "fedcbag")
+    result = tools.compare(model_ids=[tools.fit(text=text, n_components=2)["model_id"] for text in texts])
+    own, other = reference(first)[1][:2], reference(np.c_[second, planted(300, 1, [])])[1][:2, :6]
+    cosines = np.abs(np.sum(own * other[::-1], axis=1)) / np.linalg.norm(other[::-1], axis=1)
+    assert [(pair["component"], pair["match"]) for pair in result["components"]] == [(1, 2), (2, 1)]
+    assert_allclose([pair["congruence"] for pair in result["components"]], cosines, atol=1e-5)
+    assert_allclose([pair["angle"] for pair in result["components"]], np.degrees(np.arccos(cosines)), atol=1e-3)
+    assert result["subspace_angle"] == pytest.approx(np.degrees(subspace_angles(own.T, other.T).max()), abs=1e-3)
+    assert (result["n_shared_columns"], "to become the second's PC2" in result["summary"]) == (6, True)
+
+
+def test_the_same_few_rows_in_two_years_show_the_column_that_changed(tools):
+    rng = np.random.default_rng(1)
+    before = rng.standard_normal((24, 1)) + 0.5 * rng.standard_normal((24, 6))
+    after = before + 0.05 * rng.standard_normal((24, 6))
+    after[:, 2] = rng.standard_normal(24)
+    names, order = np.array([f"s{row}" for row in range(24)]), rng.permutation(24)
+    texts = csv_text(before, "abcdef", list(names)), csv_text(after[order], "abcdef", list(names[order]))
+    result = tools.compare(model_ids=[tools.fit(text=text, scale="standard")["model_id"] for text in texts])
+    assert (result["differs"], [column["name"] for column in result["moved_columns"]]) == (True, ["c"])
+    assert "differ by more than sampling" in result["summary"]
+
+
+def test_what_cannot_be_compared_or_tested_says_why(tools):
+    np.save(tools.folder / "x.npy", sample(0))
+    gone, other = tools.fit(path="x.npy")["model_id"], tools.fit(data=sample(1).tolist())["model_id"]
+    (tools.folder / "x.npy").unlink()
+    result = tools.compare(model_ids=[gone, other])
+    assert (result["differs"], "has changed or gone" in result["summary"], result["components"][0]["angle"] < 15) == (
+        None,
+        True,
+        True,
+    )
+    named = tools.fit(text=csv_text(sample(2), "abcdef"))["model_id"]
+    assert "share fewer than 2" in tools.refusal("column_mismatch", "compare", model_ids=[named, other])
