@@ -132,8 +132,10 @@ def _constant_columns(fitted: Decomposition) -> Finding | None:
 
 def _rare_levels(fitted: Decomposition) -> Finding | None:
     columns = fitted.columns
+    if fitted.counts or not columns.has_shares:
+        return None
     is_rare = (columns.share_factor > 0) & (columns.centre < max(_RARE_SHARE, 1.5 / fitted.n_rows))
-    if fitted.counts or not is_rare.any():
+    if not is_rare.any():
         return None
     contributions = np.square(fitted.axes[:2, is_rare])
     axis = int(contributions.sum(axis=1).argmax())

@@ -1,6 +1,6 @@
 """What the checks look at, each piece computed once and bounded in cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from pca_core.solvers.centred import Centred
 from pca_core.solvers.moments import product_bytes, summarise
 from pca_core.solvers.short_side import ShortSide
 from pca_core.solvers.svd import svd_bytes
+from pca_core.steps.imputation import FillCells
 
 _FEWEST_ROWS, _SAMPLE_ROWS, _SAMPLE_SIDE, _SAMPLE_CELLS = 200, 20_000, 1000, 25_000_000
 # Resampling costs rows × columns × the shorter of the two, many times over.
@@ -28,6 +29,8 @@ _WHOLE_SPECTRUM_SECONDS = 8
 # How many components are looked at, with the whole spectrum and without.
 _LEADING, _LEADING_IF_COSTLY = 20, 10
 LARGEST_COVARIANCE_SIDE = 2000
+# Where this share of the rows is complete, little is lost by testing those alone.
+_MOSTLY_COMPLETE = 0.8
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,19 @@ class Sample:
     columns: Array
     null: NullModel
     is_simulated: bool = False
+    # In each row. None if no cell was filled.
+    filled_cells: Array | None = None
+
+    def as_measured(self) -> "Sample":
+        """Without the rows that have filled cells, if they can be spared: such cells lie on the components."""
+        if self.filled_cells is None or not self.null.is_independent:
+            return self
+        complete = np.flatnonzero(self.filled_cells == 0)
+        if len(complete) < _MOSTLY_COMPLETE * len(self.values):
+            return self
+        values, weights = self.values[complete], self.weights[complete] / self.weights[complete].mean()
+        values -= weights @ values / len(values)
+        return Sample(values, weights, self.columns, replace(self.null, n_rows=len(complete)))
 
 
 class Evidence:
@@ -115,7 +131,11 @@ class Evidence:
         weights = block.row_weights() / block.row_weights().mean()
         values *= model.columns.varying[columns] / np.sqrt(model.total_variance)
         values -= weights @ values / len(values)
-        return Sample(values, weights, columns, NullModel.of(model, len(values), columns))
+        filled_cells = None
+        if filling := model.chain.find(FillCells):
+            rows = filling.cells // len(model.chain.before(filling).names)
+            filled_cells = np.bincount(rows, minlength=self.table.shape.n_rows)[block.row_positions()]
+        return Sample(values, weights, columns, NullModel.of(model, len(values), columns), filled_cells=filled_cells)
 
 
 def shorter_gram(values: Array) -> Array:

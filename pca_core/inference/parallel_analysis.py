@@ -6,7 +6,6 @@ from pca_core.arrays import Array, ratio
 from pca_core.inference.evidence import Evidence, Sample, shorter_gram
 from pca_core.runtime.supervision import checkpoint
 from pca_core.runtime.threads import in_parallel
-from pca_core.steps.imputation import FillCells
 
 _FEWEST_DRAWS, _MOST_DRAWS = 8, 200
 _DRAWS_FOR_A_PERCENTILE = 40
@@ -46,7 +45,6 @@ def parallel_count(evidence: Evidence, sample: Sample, percentile: float = 0.95)
         limits = null.mean(axis=0) + 2 * null.std(axis=0, ddof=1)
     observed = np.linalg.eigvalsh(shorter_gram(values * roots if weighted else values))[::-1]
     # Filled cells lie on the components, which raises those by up to twice the cells' share.
-    filling = model.chain.find(FillCells)
-    filled_share = len(filling.cells) / model.n_rows / len(model.chain.before(filling).names) if filling else 0
+    filled_share = 0 if sample.filled_cells is None else sample.filled_cells.mean() / len(model.chain.given_names)
     above = observed > limits * (1 + 1e-9 + 2 * filled_share) + 1e-12 * observed[0]
     return int(np.append(above, False).argmin()), draws

@@ -18,7 +18,7 @@ def with_patterns(
 ) -> list[Finding]:
     # The rows of a table of counts are what it compares, and a few of them often make an axis.
     found = [*findings, *([] if model.counts else influential_rows(model, table, witnesses))]
-    if model.columns.has_shares:
+    if model.options.method != "pca":
         return found + [arch for arch in [arch_effect(model, witnesses)] if arch]
     if size := size_effect(model, table):
         # The largest columns of raw counts dominate and are skewed too, and one remedy serves for all.

@@ -54,6 +54,7 @@ def retention(evidence: Evidence) -> Retention:
             return Retention(rules["kaiser"], "kaiser", rules)
         votes = {"chi_squared": count_beyond_independence(evidence.deep, total)}
         return Retention(votes["chi_squared"], "vote", rules | votes, tuple(votes))
+    sample = sample.as_measured()
     if model.columns.has_shares:
         # The other two tests would take the ties among one category's indicators for structure.
         count, shuffles = parallel_count(evidence, sample, _LONE_PERCENTILE)

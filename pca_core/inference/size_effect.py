@@ -63,6 +63,8 @@ def _vary_in_depth(counts: Matrix, totals: Array) -> bool:
     if largest <= (1 if is_wide else _HIGHEST_RATING) or high < (_UNEVEN_IF_WIDE if is_wide else _UNEVEN) * low:
         return False
     is_deep = totals > middle if totals.max() > middle else totals == middle
+    if is_deep.all() or not is_deep.any():
+        return False
     shallow, deep = (np.ravel(counts[np.flatnonzero(rows)].mean(axis=0)) for rows in (~is_deep, is_deep))
     if not (seen := (shallow > 0) & (deep > 0)).any():
         return False

@@ -62,13 +62,17 @@ class OtherColumns:
 class Relating:
     """Tallies the other columns against some axes, rotated or not."""
 
-    def __init__(self, analysis: Analysis, others: OtherColumns, to_unit_scores: Array, score_sd: Array) -> None:
-        """A row's scores times `to_unit_scores` are its places on those axes, with unit variance."""
+    def __init__(
+        self, analysis: Analysis, others: OtherColumns, to_unit_scores: Array, score_sd: Array, between_axes: Array
+    ) -> None:
+        """A row's scores times `to_unit_scores` are its places on those axes, with unit variance.
+
+        `between_axes` holds their correlations.
+        """
         table, n_axes = analysis.table, to_unit_scores.shape[1]
         self._table, self._to_unit_scores, self._score_sd = table, to_unit_scores, score_sd
         self._numeric = others.numeric
-        variances = analysis.model.spectrum[: len(to_unit_scores)]
-        self._between_axes = (to_unit_scores.T * variances) @ to_unit_scores
+        self._between_axes = between_axes
         self._names = [table.names[column] for column in others.numeric]
         self._numbers = NumberTally(n_axes, columns_as_matrix(table, table.survey.sample, others.numeric))
         self._categories = {column: CategoryTally(analysis.model, n_axes) for column in others.categorical}

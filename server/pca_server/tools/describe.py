@@ -50,13 +50,14 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
     deep = deepen(model, analysis.rows, JUDGED_COMPONENTS) if others and model.solver.converged else model
     tried = np.union1d(np.arange(min(deep.n_components, JUDGED_COMPONENTS)), components)
     score_sd = np.sqrt(deep.explained_variance[: tried[-1] + 1])
-    relating = Relating(analysis, others, np.diag(1 / score_sd), score_sd)
+    relating = Relating(analysis, others, np.diag(1 / score_sd), score_sd, np.eye(len(score_sd)))
     warnings = reminders(model, verdict, record.warnings, max(arguments.components or [0]) or None, ABOUT_THE_AXES)
     rotated = None
     if arguments.rotation != "none":
         rotation = rotate(model, asked, arguments.rotation)
         to_rotated = rotation.from_scores[:, : len(components)]
-        rotated = Rotated(rotation, Relating(analysis, others, to_rotated, np.ones(len(components))))
+        between_axes = rotation.correlations[: len(components), : len(components)]
+        rotated = Rotated(rotation, Relating(analysis, others, to_rotated, np.ones(len(components)), between_axes))
         if not rotation.converged:
             warnings += word_findings([RotationStopped()], Setting(model, verdict))
 

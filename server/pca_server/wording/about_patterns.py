@@ -62,6 +62,8 @@ def _dependence(finding: found.DependentRows, setting: Setting) -> Worded:
 def _changes_fix(finding: found.DependentRows, setting: Setting) -> Fix:
     """A fix must not undo another transformation that was asked for."""
     options = setting.model.options
+    if options.method != "pca":
+        return {}
     if options.preprocess == "log":
         return {"preprocess": "log_return"}
     if options.preprocess != "none":

@@ -173,7 +173,7 @@ def _link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: se
     if relations.doubtful:
         axes = component_names(relations.described, prefix)
         cases = listing([f"'{short(name)}' (p = {p_value:.2g})" for name, p_value in relations.doubtful.items()], 3)
-        sentences.append(f"Linked to {axes} if asked about alone, but not surely among all that were tried: {cases}.")
+        sentences.append(f"With so many columns tried, a link to {axes} is neither shown nor ruled out for {cases}.")
     if categories := [name for name in relations.free if name in relations.categories]:
         sentences.append(f"The levels of {quoted(categories, 3)} do not clearly differ on {tried}.")
     if numbers := [name for name in relations.free if name not in relations.categories]:

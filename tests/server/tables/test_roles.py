@@ -81,7 +81,7 @@ def test_columns_exclude_and_label_column(tools):
     assert tools.fit(text=table, exclude=["b"])["columns"] == ["a", "c"]
     assert tools.fit(text=table, label_column="a")["row_names"][0] == str(X[0, 0])
     assert "Did you mean 'id'" in tools.refusal("invalid_argument", "fit", text=table, exclude=["idd"])
-    assert "correspondence" in tools.refusal("no_numeric_columns", "fit", text="hair,eyes\nred,blue\nfair,brown\n")
+    assert "method='mca'" in tools.refusal("no_numeric_columns", "fit", text="hair,eyes\nred,blue\nfair,brown\n")
 
 
 @pytest.mark.parametrize("code", [-999, 9999, -99.9])

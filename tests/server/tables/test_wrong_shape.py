@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 from sklearn import datasets
 
 from tests.clients import warning
@@ -27,7 +28,8 @@ CASES = {
     "long, with names that say nothing": (WIDE.stack().rename_axis(["u", "v"]).rename("w").to_csv(), X),
     "sensors in rows": (csv_text(SIZES, list("uvwxyz")), SIZES.T),
     "answers in words": (with_age(np.array(SCALE)[CODES]), np.c_[CODES, X[:, 0]]),
-    "yes and no": (with_age(np.where(CODES > 1, "Yes", "No")), CODES > 1),
+    # With two levels each, an MCA is a standardised PCA divided by the number of questions.
+    "yes and no": (with_age(np.where(CODES > 1, "Yes", "No")), stats.zscore(CODES > 1, ddof=1) / 6**0.5),
 }
 
 

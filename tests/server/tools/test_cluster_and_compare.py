@@ -105,10 +105,10 @@ def test_angles_are_of_the_shared_columns_by_name_and_axes_are_matched(tools):
 
 def test_the_same_few_rows_in_two_years_show_the_column_that_changed(tools):
     rng = np.random.default_rng(1)
-    before = rng.standard_normal((24, 1)) + 0.5 * rng.standard_normal((24, 6))
-    after = before + 0.05 * rng.standard_normal((24, 6))
-    after[:, 2] = rng.standard_normal(24)
-    names, order = np.array([f"s{row}" for row in range(24)]), rng.permutation(24)
+    before = rng.standard_normal((40, 1)) + 0.5 * rng.standard_normal((40, 6))
+    after = before + 0.05 * rng.standard_normal((40, 6))
+    after[:, 2] = rng.standard_normal(40)
+    names, order = np.array([f"s{row}" for row in range(40)]), rng.permutation(40)
     texts = csv_text(before, "abcdef", list(names)), csv_text(after[order], "abcdef", list(names[order]))
     result = tools.compare(model_ids=[tools.fit(text=text, scale="standard")["model_id"] for text in texts])
     assert (result["differs"], [column["name"] for column in result["moved_columns"]]) == (True, ["c"])

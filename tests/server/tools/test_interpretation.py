@@ -76,8 +76,9 @@ def test_contributions_match_prince(tools):
 def test_rotated_scores_rebuild_what_the_components_do(tools, folder, wines):
     rotation = tools.describe(**wines, rotation="varimax", output_path="rotated.csv")["rotation"]
     scores = pl.read_csv(folder / "rotated.csv").select("RC1", "RC2", "RC3").to_numpy()
+    pattern = {item["name"]: item["loading"] for item in rotation["loadings"]}
     assert_allclose(
-        scores @ column(rotation["loadings"], "loading").T,
+        scores @ np.array([pattern[name] for name in WINES.split("\n")[0].replace('"', "").split(",")[1:8]]).T,
         R["score"].reshape(-1, 3) @ (R["correlation"].reshape(-1, 3) / R["eigenvalues"][:3] ** 0.5).T,
         atol=1e-4,
     )

@@ -216,3 +216,11 @@ def test_swapped_samples_are_named_and_rightly_labelled_ones_are_not(tools, n):
             )
     assert named == [[], [("s0", "b", "a"), ("s1", "a", "b")]] * 6
     assert "'s0' has arm 'b' but lies among 'a'" in described["summary"]
+
+
+def test_the_tests_against_chance_do_not_see_a_few_filled_rows(tools):
+    x = np.random.default_rng(0).standard_normal((300, 12)) + np.random.default_rng(1).standard_normal((300, 1))
+    x[:45, :4] = np.nan
+    text = pd.DataFrame(x).add_prefix("v").to_csv(index=False)
+    advice = tools.diagnose(model_id=tools.fit(text=text, scale="standard")["model_id"])["retention"]
+    assert (advice["recommended"], "left out the rows with filled cells" in advice["note"]) == (1, True)

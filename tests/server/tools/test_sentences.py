@@ -188,7 +188,7 @@ def test_the_joint_test_is_that_of_a_manova():
     shares = sum(np.outer(mean := x[groups == level].mean(axis=0), mean) for level in range(4)).diagonal() * 15 / 59
     # Pillai's F for three responses and three degrees of freedom between groups, as in R's summary.manova.
     expected = stats.f.sf(168 / 9 * shares.sum() / (3 - shares.sum()), 9, 168)
-    assert joint_p_value(Association(shares, 3, 60), np.arange(3), 60) == pytest.approx(expected)
+    assert joint_p_value(Association(shares, 3, 60), shares.sum(), np.arange(3), 60) == pytest.approx(expected)
 
 
 def test_a_column_is_set_against_each_axis_that_it_follows(tools):
@@ -266,7 +266,9 @@ def test_a_rotation_is_summarised_and_tested_as_rotated_and_given_whole(tools):
     found = describe(tools, table, {"scale": "standard"}, rotation="varimax")
     rotation = found["rotation"]
     pattern = np.array([item["loading"] for item in rotation["loadings"]])
-    assert [item["name"] for item in rotation["loadings"]] == names
+    listed = [item["name"] for item in rotation["loadings"]]
+    assert sorted(listed) == names
+    assert all(len({name[0] for name in listed[start : start + 5]}) == 1 for start in range(0, 25, 5))
     assert [item["communality"] for item in rotation["loadings"]] == pytest.approx((pattern**2).sum(axis=1), abs=1e-5)
     scales = [set(re.findall(r"([A-E])\d", sentence.split(")")[1])) for sentence in rotation["sentences"]]
     assert sorted(map(tuple, scales)) == [(scale,) for scale in "ABCDE"]
