@@ -3,8 +3,8 @@
 INSTRUCTIONS = """\
 Exact principal component analysis that says when not to believe it.
 1. pca_fit with the file's path (or pasted text). Use scale='standard' when columns have different units, transpose \
-when the things to compare are columns, and exclude for totals, ranks or outcomes. For categories or a table of counts, give `method`. \
-You need no other program to \
+when the things to compare are columns, and exclude for totals, ranks or outcomes. For categories or a table of \
+counts, give `method`. You need no other program to \
 reshape a file: pca_inspect shows its columns, and pca_fit takes where, pivot, rows, exclude_rows and annotations. \
 Check `input` and `warnings`; a \
 warning's `fix` holds arguments to add to the same call. `verdict` says whether another sample would give each axis: \
