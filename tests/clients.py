@@ -33,12 +33,15 @@ class Tools:
     def __init__(self, folder, memory=2**31, allow=None, cluster=None):
         self.folder, self.store = folder, folder.parent / "store"
         self.workspace = Workspace.open(allow or [folder], self.store, memory, cluster)
+        self.shows_apps = False
 
     def __getattr__(self, name):
         return partial(self.call, name)
 
     def call(self, tool, /, **arguments):
-        result = run_tool(f"pca_{tool}", arguments, self.workspace, Call(self.workspace.budget))
+        call = Call(self.workspace.budget)
+        call.wants_view = self.shows_apps
+        result = run_tool(f"pca_{tool}", arguments, self.workspace, call)
         if tool == "plot":
             return result
         assert len(json.dumps(result.as_json(), allow_nan=False)) <= 20_000

@@ -1,5 +1,7 @@
 """Horn's parallel analysis: count the eigenvalues above those of the table with its columns unlinked."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pca_core.arrays import Array, ratio
@@ -13,8 +15,14 @@ _DRAWS_FOR_A_PERCENTILE = 40
 _SECONDS = 1.5
 
 
-def parallel_count(evidence: Evidence, sample: Sample, percentile: float = 0.95) -> tuple[int, int]:
-    """The count, and the number of shuffles behind it."""
+class Parallel(NamedTuple):
+    found: int
+    shuffles: int
+    # The share of the variance that each component had to exceed.
+    chance: Array
+
+
+def parallel_count(evidence: Evidence, sample: Sample, percentile: float = 0.95) -> Parallel:
     model, values = evidence.model, sample.values
     side = min(values.shape)
     seconds = values.size * (1e-8 + side * 2e-11) + side**3 * 1e-10
@@ -46,5 +54,5 @@ def parallel_count(evidence: Evidence, sample: Sample, percentile: float = 0.95)
     observed = np.linalg.eigvalsh(shorter_gram(values * roots if weighted else values))[::-1]
     # Filled cells lie on the components, which raises those by up to twice the cells' share.
     filled_share = 0 if sample.filled_cells is None else sample.filled_cells.mean() / len(model.chain.given_names)
-    above = observed > limits * (1 + 1e-9 + 2 * filled_share) + 1e-12 * observed[0]
-    return int(np.append(above, False).argmin()), draws
+    limits = limits * (1 + 1e-9 + 2 * filled_share) + 1e-12 * observed[0]
+    return Parallel(int(np.append(observed > limits, False).argmin()), draws, ratio(limits, observed.sum()))

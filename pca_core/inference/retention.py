@@ -36,6 +36,8 @@ class Retention:
     voters: tuple[str, ...] = ()
     evened: tuple[str, ...] = ()
     shuffles: int = 0
+    # The share of the total variance that shuffled columns give each component, where that was found.
+    chance: Array | None = None
 
 
 def retention(evidence: Evidence) -> Retention:
@@ -57,12 +59,12 @@ def retention(evidence: Evidence) -> Retention:
     sample = sample.as_measured()
     if model.columns.has_shares:
         # The other two tests would take the ties among one category's indicators for structure.
-        count, shuffles = parallel_count(evidence, sample, _LONE_PERCENTILE)
-        return Retention(count, "vote", rules | {"parallel": count}, ("parallel",), (), shuffles)
+        count, shuffles, chance = parallel_count(evidence, sample, _LONE_PERCENTILE)
+        return Retention(count, "vote", rules | {"parallel": count}, ("parallel",), (), shuffles, chance)
     values = sample.values * np.sqrt(sample.weights)[:, None]
     if not model.columns.varying.all():
         values = values[:, values.any(axis=0)]
-    shuffled, shuffles = parallel_count(evidence, sample)
+    shuffled, shuffles, chance = parallel_count(evidence, sample)
     predicted, column_errors = cross_validate(values, sample.null, evidence.random(2))
     votes = {"parallel": shuffled, "cross_validation": predicted}
     # The threshold is for white noise, and has no form for any other.
@@ -87,8 +89,9 @@ def retention(evidence: Evidence) -> Retention:
     # Of two, the larger: a component too many costs less than one too few.
     count = min(statistics.median_high(votes.values()), evidence.deep.rank or len(values))
     if not evened and threshold > max(count, predicted, shuffled) and _are_spikes(evidence, threshold):
-        return Retention(threshold, "spikes", rules, tuple(votes), (), shuffles)
-    return Retention(count, "vote", rules, tuple(votes), tuple(name for name in evened if name in votes), shuffles)
+        return Retention(threshold, "spikes", rules, tuple(votes), (), shuffles, chance)
+    were_evened = tuple(name for name in evened if name in votes)
+    return Retention(count, "vote", rules, tuple(votes), were_evened, shuffles, chance)
 
 
 def _threshold(evidence: Evidence, values: Array) -> int:

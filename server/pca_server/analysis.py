@@ -12,7 +12,8 @@ from pca_core.decomposing import given_row_count, is_fitted_table
 from pca_core.decomposition import Decomposition
 from pca_core.errors import PcaError
 from pca_core.inference.dependence import with_dependence
-from pca_core.inference.row_order import RowOrder
+from pca_core.inference.evidence import Evidence
+from pca_core.inference.row_order import AS_THEY_STAND, RowOrder
 from pca_core.inference.verdict import Verdict, judge_axes, unjudged
 from pca_core.interpretation.bands import Ordering, column_ordering
 from pca_core.lazy import lazy
@@ -85,6 +86,16 @@ class Analysis:
             return replace(analysis, model=with_dependence(model, analysis.rows, analysis.order))
         return analysis
 
+    @classmethod
+    def if_readable(cls, record: Record, workspace: Workspace) -> "Analysis | None":
+        """For work that can do without the table, if that has changed or gone."""
+        try:
+            return cls.of(record, workspace)
+        except PcaError as error:
+            if error.code not in ("source_changed", "path_not_allowed"):
+                raise
+            return None
+
     @lazy
     def rows(self) -> Rows:
         return self.table.rows(self.selection.columns, self.selection.weight)
@@ -101,6 +112,9 @@ class Analysis:
     @lazy
     def ordering(self) -> Ordering | None:
         return column_ordering(self.model)
+
+    def evidence(self, seed: int = 0) -> Evidence:
+        return Evidence(self.model, self.rows, seed, self.order if self.model.dependence else AS_THEY_STAND)
 
     def require_rows(self, what: str) -> None:
         if not self.model.has_rows:
@@ -171,11 +185,7 @@ def verdict_of(record: Record, workspace: Workspace) -> Verdict:
         return record.verdict
     if any(warning.code == "not_converged" for warning in record.warnings):
         return unjudged(record.model, "not converged")
-    try:
-        analysis = Analysis.of(record, workspace)
-    except PcaError as error:
-        if error.code not in ("source_changed", "path_not_allowed"):
-            raise
+    if (analysis := Analysis.if_readable(record, workspace)) is None:
         return unjudged(record.model, "no rows")
     verdict = judge_axes(analysis.model, analysis.rows)
     workspace.store.add_verdict(record.heading.model_id, verdict)

@@ -94,9 +94,15 @@ async def test_2000_mixed_calls_16_at_a_time_agree_with_single_ones_in_flat_memo
                 if job % 100 == 0:
                     resident.append(server_process(folder).memory_info().rss)
 
-        async with anyio.create_task_group() as group:
-            for _ in range(16):
-                group.start_soon(work)
+        async def warm_up():
+            # Allocators keep memory for each thread, so every thread first meets every kind of call.
+            for call in 2 * (heavy + light):
+                await answer(*call)
+
+        for phase in warm_up, work:
+            async with anyio.create_task_group() as group:
+                for _ in range(16):
+                    group.start_soon(phase)
         assert max(resident[-5:]) < 1.15 * max(resident[5:10])
 
 

@@ -17,7 +17,7 @@ from mcp.server.stdio import stdio_server
 from pca_core.errors import PcaError
 from pca_schemas.json_schema import input_schema, output_schema
 from pca_server import VERSION
-from pca_server.plots.page import app_page
+from pca_server.plots.page.assembly import app_page
 from pca_server.protocol.guidance import ANALYSIS_PROMPT, INSTRUCTIONS
 from pca_server.protocol.resources import MODEL_URI, VIEW_URI, list_resources, model_resource
 from pca_server.protocol.roots import HostRoots

@@ -19,6 +19,7 @@ from pca_server.wording.describe import Relations, Tie
 
 _MOST_NUMERIC, _MOST_CATEGORICAL = 1000, 20
 MOST_NUMBERS_LISTED, MOST_LEVELS_LISTED = 20, 30
+MOST_DESCRIBED_LEVELS = 5 * MOST_LEVELS
 # Up to this many levels are listed in the columns' order. Of more, those that stand furthest apart come first.
 _LEVELS_IN_ORDER = 10
 # A level of one row is no group: whatever sets that row apart would pass for a difference between groups.
@@ -43,7 +44,7 @@ class OtherColumns:
         texts = [column for column in named if table.is_text[column] or roles.others.get(column) == "category"]
         numeric = [column for column in named if column not in texts]
         for column in texts:
-            if column_text(table, table.survey.sample, column).n_unique() > 5 * MOST_LEVELS:
+            if column_text(table, table.survey.sample, column).n_unique() > MOST_DESCRIBED_LEVELS:
                 raise PcaError(
                     "invalid_argument",
                     f"Column '{clip(table.names[column])}' has too many different values to be a category. Look rows "

@@ -7,15 +7,15 @@ import polars as pl
 
 from pca_core.arrays import Array, largest, squared_row_norms
 from pca_core.clustering.kmeans import nearest_centres
-from pca_core.clustering.partition import Partition, partition
+from pca_core.clustering.partition import Partition
 from pca_core.errors import PcaError
 from pca_core.interpretation.poles import poles
 from pca_core.phrases import clip
-from pca_core.runtime.supervision import claim
 from pca_schemas.cluster import Cluster, ClusterArguments, ClusterResult
 from pca_server.analysis import Analysis, Projected, check_components, levels_of
 from pca_server.outputs import Destination, find_destination
 from pca_server.reports.cluster_marks import cluster_marks
+from pca_server.reports.clustering import Clustering
 from pca_server.reports.common import WARNING_PARTS, shown, warning_reports
 from pca_server.reports.trimming import Part, trimmed
 from pca_server.store.record import Record
@@ -44,14 +44,8 @@ def run(arguments: ClusterArguments, workspace: Workspace) -> ClusterResult:
     suffixes = [suffix for suffix in TABLE_SUFFIXES if suffix != ".npy"]
     destination = find_destination(workspace, arguments.output_path, arguments.overwrite, suffixes)
     analysis, components = Analysis.of(record, workspace), np.array(numbers) - 1
-    analysis.require_rows("clusters")
-
-    claim(model.n_rows * (32 * len(numbers) + 64), "Clustering this many rows", "Use fewer components, or rows")
-    parts = analysis.map_fitted(
-        lambda part: (part.rows.scores[:, components], part.rows.block.row_weights(), part.rows.block.row_positions())
-    )
-    scores, weights, positions = map(np.concatenate, zip(*parts, strict=True))
-    found = partition(scores, weights, arguments.n_clusters)
+    clustering = Clustering.of(analysis, numbers, arguments.n_clusters)
+    found, scores, positions = clustering.found, clustering.scores, clustering.positions
     sizes, marks = np.bincount(found.labels), cluster_marks(analysis, positions, found.labels)
     typical, aside = _typical_rows(analysis, found, scores, positions), _supplementary_rows(analysis, found, components)
     clusters = [
@@ -66,7 +60,7 @@ def run(arguments: ClusterArguments, workspace: Workspace) -> ClusterResult:
         for label, size in enumerate(sizes.tolist())
     ]
     if destination:
-        _save(destination, arguments.keep_columns, record, analysis, positions, found.labels)
+        _save(destination, arguments.keep_columns, record, analysis, clustering)
 
     # Clusters do not depend on how the axes are turned.
     warnings = [
@@ -126,17 +120,18 @@ def _differ_by_size(analysis: Analysis, found: Partition, numbers: Sequence[int]
 
 
 def _save(
-    destination: Destination, kept: Sequence[str], record: Record, analysis: Analysis, positions: Array, labels: Array
+    destination: Destination, kept: Sequence[str], record: Record, analysis: Analysis, clustering: Clustering
 ) -> None:
     label = analysis.selection.label
     copied = copied_columns(analysis.table, analysis.roles, kept, label, levels_of(record, destination.workspace))
 
     def block(part: Projected) -> tuple[list[pl.Series], Array]:
-        own = labels[np.searchsorted(positions, part.rows.block.row_positions())]
-        return [analysis.names_in(part.cells), *copied.cells(part.cells)], own[:, None] + 1.0
+        return [analysis.names_in(part.cells), *copied.cells(part.cells)], clustering.labels_of(part)[:, None].astype(
+            float
+        )
 
     leading = [label_heading(analysis.table, label), *copied.names]
-    output = Output(leading, ["cluster"], len(labels), analysis.map_fitted(block), whole_numbers=["cluster"])
+    output = Output(leading, ["cluster"], analysis.model.n_rows, analysis.map_fitted(block), whole_numbers=["cluster"])
     with destination.writing() as path:
         write_table(output, path, destination.suffix)
 

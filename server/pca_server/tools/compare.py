@@ -124,11 +124,8 @@ def _tested(sides: Sequence[_Side], count: int, workspace: Workspace) -> Differe
         return "no sample size"
     if min(model.n_rows / model.inflation for model in models) < FEWEST_ROWS:
         return "too few rows"
-    try:
-        analyses = [Analysis.of(side.record, workspace) for side in sides]
-    except PcaError as error:
-        if error.code not in ("source_changed", "path_not_allowed"):
-            raise
+    analyses = [analysis for side in sides if (analysis := Analysis.if_readable(side.record, workspace))]
+    if len(analyses) < len(sides):
         return "no rows"
     weighing = sum(np.square(side.model.axes[:count, side.shared]).sum(axis=0) for side in sides)
     columns = np.sort(largest(np.asarray(weighing), _TESTED_COLUMNS))

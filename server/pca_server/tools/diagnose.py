@@ -2,11 +2,9 @@
 
 from pca_core.inference import separation
 from pca_core.inference.adequacy import adequacy
-from pca_core.inference.evidence import Evidence
 from pca_core.inference.numerics import numerics
 from pca_core.inference.outliers import watch_fitted_rows
 from pca_core.inference.retention import retention
-from pca_core.inference.row_order import AS_THEY_STAND
 from pca_core.inference.stability import stability
 from pca_core.inference.verdict import groups_of
 from pca_schemas.diagnose import DiagnoseArguments, DiagnoseResult
@@ -23,7 +21,7 @@ def run(arguments: DiagnoseArguments, workspace: Workspace) -> DiagnoseResult:
     record = workspace.store.load(arguments.model_id)
     analysis, verdict = Analysis.of(record, workspace), verdict_of(record, workspace)
     model, checks = analysis.model, set(arguments.checks)
-    evidence = Evidence(model, analysis.rows, arguments.seed, analysis.order if model.dependence else AS_THEY_STAND)
+    evidence = analysis.evidence(arguments.seed)
     found = Diagnosis(verdict, reminders(model, verdict, record.warnings, also=ABOUT_THE_AXES))
     if "retention" in checks:
         found.retention = retention(evidence)

@@ -10,32 +10,27 @@ from pca_core.arrays import Array
 from pca_core.errors import PcaError
 from pca_core.findings import Code, IncompleteNewRows, RotationStopped
 from pca_core.inference.outliers import OutlierWatch
-from pca_core.interpretation.bands import column_ordering
 from pca_core.interpretation.quantiles import cut_points
 from pca_core.interpretation.rotation import rotate
-from pca_core.phrases import clip
 from pca_schemas.table import TableArguments
-from pca_schemas.transform import Alarm, TransformArguments, TransformResult
+from pca_schemas.transform import TransformArguments, TransformResult
 from pca_server.analysis import Analysis
 from pca_server.outputs import Destination, find_destination
-from pca_server.reports.common import PAGE_NUMBERS, shown
+from pca_server.reports.common import PAGE_NUMBERS
 from pca_server.reports.reading import input_report
 from pca_server.reports.transform import Piece, Transformed, transform_result
 from pca_server.store.record import Record
 from pca_server.tables.columns import label_heading, row_names
 from pca_server.tables.copying import copied_columns
-from pca_server.tables.survey.timeline import order_in_time
 from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
 from pca_server.tools.tool import Tool
-from pca_server.tools.transform_sources import NewRows, Source, fitted_rows, locate, rows_in, scores_in
+from pca_server.tools.transform_sources import Source, first_alarm, fitted_rows, locate, rows_in, scores_in
 from pca_server.wording.warnings import reminders, word_findings
 from pca_server.wording.worded import Asked, Setting
 from pca_server.workspace import Workspace
 
 _PAGE_ROWS, _PREVIEW_ROWS = 200, 5
 _PREVIEW_NUMBERS, _LISTED_OUTLIERS = 100, 20
-# An alarm's columns are those of its first rows, before the fault has spread to all the others.
-_BLAMED_ROWS, _ALARM_COLUMNS = 20, 5
 _QUANTILE = "PC1_quantile"
 
 
@@ -48,7 +43,9 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
             f"n_components is {count:,}, and the model has {model.n_components}. Ask for fewer, or fit again with "
             "more.",
         )
-    origin = locate(arguments, record, workspace) if arguments.has_table else None
+    origin = None
+    if arguments.has_table:
+        origin = workspace.loader.locate(arguments) if mode == "inverse" else locate(arguments, record, workspace)
     destination = find_destination(
         workspace, arguments.output_path, arguments.overwrite, TABLE_SUFFIXES, origin.path if origin else None
     )
@@ -79,7 +76,7 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
         lambda chunk: row_names(source.table, chunk, source.label),
         copied,
         _cut_points(record, workspace, arguments.quantiles) if arguments.quantiles else None,
-        source.new_rows.monitor if source.new_rows else None,
+        source.monitor,
     )
     pieces = map(done.observe, source.pieces)
     if destination:
@@ -91,14 +88,14 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
     findings = source.findings
     if done.incomplete:
         findings.append(IncompleteNewRows(done.incomplete - done.empty, done.empty))
-    if source.new_rows:
-        findings += source.new_rows.monitor.findings(done.watch)
-        done.alarm = _first_alarm(source, source.new_rows)
+    if source.monitor:
+        findings += source.monitor.findings(done.watch)
+        done.alarm = first_alarm(source)
     # Its verdict only adds advice here, which is not worth reading an old model's table for.
     verdict = record.verdict or ()
     origin = source.origin or origin
     asked = Asked({"read": origin.read.model_dump(mode="json", exclude_none=True)} if origin else {})
-    also: tuple[Code, ...] = ("dependent_rows",) if model.is_trending and source.new_rows else ()
+    also: tuple[Code, ...] = ("dependent_rows",) if model.is_trending and source.monitor else ()
     warnings = reminders(model, verdict, record.warnings, None if count == model.n_components else count, also)
     warnings += word_findings(findings, Setting(model, verdict, asked=asked))
     report = input_report(origin, source.table, source.label) if origin else None
@@ -151,22 +148,6 @@ def _save(
     )
     with destination.writing() as path:
         write_table(output, path, destination.suffix)
-
-
-def _first_alarm(source: Source, new_rows: NewRows) -> Alarm | None:
-    """First by date, where the rows have one."""
-    table, monitor = source.table, new_rows.monitor
-    if not monitor.guard.flagged:
-        return None
-    if (positions := monitor.alarm_rows(order_in_time(table, source.roles, new_rows.columns))) is None:
-        return None
-    cells = table.take(positions[:_BLAMED_ROWS])
-    rows = new_rows.project(cells)
-    return Alarm(
-        row=int(cells.row_origins()[0]) + 1,
-        name=clip(row_names(table, cells, source.label)[0]),
-        columns=shown(monitor.guard.blame(rows, column_ordering(rows.model), _ALARM_COLUMNS)),
-    )
 
 
 TOOL = Tool(

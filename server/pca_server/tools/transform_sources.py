@@ -13,20 +13,23 @@ from pca_core.inference.limits import Limits, fitted_limits
 from pca_core.inference.monitor import Monitor
 from pca_core.inference.shift import Batch
 from pca_core.inputs import UNSEEN_CODE
+from pca_core.interpretation.bands import column_ordering
 from pca_core.model import Model
 from pca_core.names import NumberedNames
 from pca_core.new_rows import levels_by_name, project_new, require_centre
+from pca_core.phrases import clip
 from pca_core.projection import Projection
 from pca_core.runtime.rows import Block
 from pca_core.steps.census import gaps_in_rows, refuse_infinite
 from pca_core.steps.changes import Changes
-from pca_schemas.table import Reading
-from pca_schemas.transform import TransformArguments
+from pca_schemas.table import Reading, TableArguments
+from pca_schemas.transform import Alarm, TransformArguments
 from pca_server.analysis import Analysis, levels_of
+from pca_server.reports.common import shown
 from pca_server.reports.transform import Piece
 from pca_server.store.record import Record
 from pca_server.tables.chunk import Chunk
-from pca_server.tables.columns import column_numbers
+from pca_server.tables.columns import column_numbers, row_names
 from pca_server.tables.origin import Origin
 from pca_server.tables.plan import Shaping
 from pca_server.tables.selection import match_columns, score_columns
@@ -36,22 +39,15 @@ from pca_server.tables.survey.suspects.cells import suspect_cells
 from pca_server.tables.survey.suspects.codes import missing_value_codes
 from pca_server.tables.survey.suspects.findings import UnseenLevels, ZerosApart
 from pca_server.tables.survey.suspects.rows import rows_left_out
+from pca_server.tables.survey.timeline import order_in_time
 from pca_server.tables.table import Table
 from pca_server.tools.choice import refuse_unsettled
 from pca_server.wording.worded import Asked
 from pca_server.workspace import Workspace
 
 _NAMED_LEVELS = 5
-
-
-@dataclass(frozen=True)
-class NewRows:
-    """What it takes to watch them, and to look at some of them again."""
-
-    monitor: Monitor
-    # Their places in the table.
-    columns: Array
-    project: Callable[[Chunk], Projection]
+# An alarm's columns are those of its first rows, before the fault has spread to all the others.
+_BLAMED_ROWS, _ALARM_COLUMNS = 20, 5
 
 
 @dataclass
@@ -64,19 +60,21 @@ class Source:
     n_rows: int
     n_components: int
     pieces: Iterator[Piece]
+    # The places in the table of the model's columns, and unless they are scores, a way to look at some rows again.
+    columns: Array
+    project: Callable[[Chunk], Projection] | None = None
     limits: Limits = (None, None)
     findings: list[Finding] = field(default_factory=list)
     origin: Origin | None = None
-    new_rows: NewRows | None = None
+    # For new rows.
+    monitor: Monitor | None = None
     # Where the table holds changes, the one that they were taken from.
     levels: Callable[[], Table] | None = None
 
 
-def locate(arguments: TransformArguments, record: Record, workspace: Workspace) -> Origin:
+def locate(arguments: TableArguments, record: Record, workspace: Workspace) -> Origin:
     """What was missing, or was a row, in the fitted table is so in a new one."""
     origin = workspace.loader.locate(arguments)
-    if arguments.mode == "inverse":
-        return origin
     inherited = record.origin.read.model_dump(
         include={"missing_values", "levels", "brackets", "keep_totals", "keep_notes"}, exclude_none=True
     )
@@ -115,11 +113,18 @@ def fitted_rows(arguments: TransformArguments, record: Record, workspace: Worksp
     analysis.require_rows("pca_transform without a table")
     pieces = analysis.map_fitted(lambda part: _piece(part.rows, lambda: part.cells, arguments.mode), None, count)
     limits = fitted_limits(record.model, analysis.rows, count, arguments.confidence)
-    source = Source(
-        analysis.table, analysis.roles, analysis.selection.label, record.model.n_rows, count, pieces, limits
+    return Source(
+        analysis.table,
+        analysis.roles,
+        analysis.selection.label,
+        record.model.n_rows,
+        count,
+        pieces,
+        analysis.selection.columns,
+        lambda chunk: analysis.project(chunk, record.model, count).rows,
+        limits,
+        levels=levels_of(record, workspace),
     )
-    source.levels = levels_of(record, workspace)
-    return source
 
 
 def rows_in(arguments: TransformArguments, record: Record, origin: Origin, workspace: Workspace, count: int) -> Source:
@@ -170,10 +175,12 @@ def rows_in(arguments: TransformArguments, record: Record, origin: Origin, works
         table.n_rows,
         count,
         table.map_pieces(work),
+        columns,
+        lambda chunk: project_new(model, block_of(chunk), count),
         baseline.limits(model, count, arguments.confidence),
         findings,
         origin,
-        NewRows(monitor, columns, lambda chunk: project_new(model, block_of(chunk), count)),
+        monitor,
         (lambda: as_read) if changes else None,
     )
 
@@ -220,4 +227,20 @@ def scores_in(arguments: TransformArguments, model: Model, origin: Origin | None
         return Piece(lambda: chunk, rows, None, int(np.count_nonzero(gaps_in_rows(block))))
 
     pieces = table.map_pieces(work)
-    return Source(table, roles, roles.label, table.n_rows, len(slots), pieces, findings=rows_left_out(table))
+    return Source(table, roles, roles.label, table.n_rows, len(slots), pieces, slots, findings=rows_left_out(table))
+
+
+def first_alarm(source: Source) -> Alarm | None:
+    """Once the monitor has seen every row. First by date, where the rows have one."""
+    table, monitor = source.table, source.monitor
+    if monitor is None or source.project is None or not monitor.guard.flagged:
+        return None
+    if (positions := monitor.alarm_rows(order_in_time(table, source.roles, source.columns))) is None:
+        return None
+    cells = table.take(positions[:_BLAMED_ROWS])
+    rows = source.project(cells)
+    return Alarm(
+        row=int(cells.row_origins()[0]) + 1,
+        name=clip(row_names(table, cells, source.label)[0]),
+        columns=shown(monitor.guard.blame(rows, column_ordering(rows.model), _ALARM_COLUMNS)),
+    )

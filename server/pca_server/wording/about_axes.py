@@ -83,7 +83,7 @@ def _dominance(finding: found.DominantColumns) -> Worded:
         f"{holders} {percent(finding.share_of_variance)} of all the variance"
     )
     if finding.standardised_fractions:
-        headline += f"; with scale='standard', {fractions_phrase(finding.standardised_fractions)}"
+        headline += f"; standardised, {fractions_phrase(finding.standardised_fractions)}"
     advice = "Standardise mixed units; with one shared unit, look for an artefact."
     return worded(finding, f"{headline}.", advice, {"scale": "standard"})
 

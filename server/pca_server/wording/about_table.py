@@ -55,14 +55,14 @@ def word_suspect(finding: Finding, asked: Asked) -> Worded:
             )
         case found.UnmatchedRows(join):
             rows = some_of(join.unmatched_names, join.unmatched)
-            headline = f"annotations has nothing for {count_of(join.unmatched, 'row')}: {rows}."
+            headline = f"The annotations have nothing for {count_of(join.unmatched, 'row')}: {rows}."
             return worded(finding, headline, "They stay in the table, with no values in its columns.")
         case found.RowsWithGaps(dropped):
             if dropped.reason == "no key for the pivot":
                 return worded(
                     finding, f"Left out {count_of(dropped.count, 'row')} with a gap in pivot.rows or pivot.columns."
                 )
-            headline = f"where left out {count_of(dropped.count, 'row')} for lacking a value that it compares."
+            headline = f"The condition left out {count_of(dropped.count, 'row')} for lacking a value that it compares."
             return worded(finding, headline, "To keep them, add OR … IS NULL.")
         case found.CertainCode(code, count, (low, high)):
             headline = (

@@ -25,24 +25,24 @@ def cluster_summary(
     saved: str | None,
 ) -> str:
     """`is_size` says that the clusters differ mostly along a first axis on which all amounts rise."""
-    count, axes = len(clusters), component_names(components)
-    if found.distinct:
-        opening = f"On {axes}, the rows form {count} distinct groups: they thin out between every two"
-    elif found.n_groups:
-        opening = (
-            f"On {axes}, the rows form {found.n_groups} distinct groups, which these {count} clusters do not match"
-        )
-    else:
-        opening = (
-            f"On {axes}, no distinct groups can be shown: these {count} clusters are cuts through one cloud, useful as "
-            "segments, but another sample could be cut elsewhere"
-        )
     held = f"The clusters account for {percent(found.between_share)} of those axes' variance."
     size = _APART_FROM_SIZE if is_size else ""
     described = [_cluster_sentence(cluster, are_shares) for cluster in clusters[:_DESCRIBED_CLUSTERS]]
     alarm = headline_of(warnings, "wrong_shape", "not_converged", "scale_dominance", "size_effect")
     ending = f"Saved to {clip(saved, 300)}." if saved else ""
-    return paragraph([alarm, f"{opening}.", held, size, *described, ending], optional=described[1:])
+    return paragraph([alarm, distinctness(found, components), held, size, *described, ending], optional=described[1:])
+
+
+def distinctness(found: Partition, components: Sequence[int]) -> str:
+    count, axes = len(found.centres), component_names(components)
+    if found.distinct:
+        return f"On {axes}, the rows form {count} distinct groups: they thin out between every two."
+    if found.n_groups:
+        return f"On {axes}, the rows form {found.n_groups} distinct groups, which these {count} clusters do not match."
+    return (
+        f"On {axes}, no distinct groups can be shown: these {count} clusters are cuts through one cloud, useful as "
+        "segments, but another sample could be cut elsewhere."
+    )
 
 
 def _cluster_sentence(cluster: Cluster, are_shares: bool) -> str:

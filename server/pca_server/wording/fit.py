@@ -24,11 +24,7 @@ def fit_summary(
     first_row: str | None,
     top_variable_share: float | None,
 ) -> str:
-    opening = (
-        f"{fractions_phrase(model.explained_variance_ratio[:2])} of the total {_subject(model, top_variable_share)}"
-    )
-    if model.n_rows:
-        opening += f" over {count_of(model.n_rows, 'row')}"
+    opening = leading_fractions(model, top_variable_share)
     if first_row is not None and not first_row.isdecimal():
         # Seeing what the rows are is how a caller notices that the table needed transposing.
         opening += f" (such as '{clip(first_row, 30)}')"
@@ -44,6 +40,14 @@ def fit_summary(
         opening += ". Such fractions are always low in an MCA"
     sentences = [f"{opening}.", first_axis, verdict_sentence(model, verdict), _headline(model, verdict, warnings)]
     return paragraph(sentences, optional=[first_axis])
+
+
+def leading_fractions(model: Model, top_variable_share: float | None = None) -> str:
+    """A clause that can go on."""
+    opening = (
+        f"{fractions_phrase(model.explained_variance_ratio[:2])} of the total {_subject(model, top_variable_share)}"
+    )
+    return f"{opening} over {count_of(model.n_rows, 'row')}" if model.n_rows else opening
 
 
 def _subject(model: Model, top_variable_share: float | None) -> str:

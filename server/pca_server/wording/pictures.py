@@ -2,28 +2,51 @@
 
 from collections.abc import Mapping, Sequence
 
+from pca_core.arrays import Array
 from pca_core.decomposition import Decomposition
+from pca_core.inference.outliers import Outlier, OutlierWatch
+from pca_core.inference.retention import Retention
 from pca_core.interpretation.rotation import Rotation
 from pca_core.phrases import count_of, listing, quoted
 from pca_schemas.plot import PlotKind
-from pca_server.wording.phrases import component_names, fractions_phrase, kept_share, percent, short, some_of
+from pca_server.wording.phrases import component_names, fractions_phrase, kept_share, level, percent, short, some_of
 
 
-def title(model: Decomposition, kind: PlotKind, components: Sequence[int], rotation: Rotation | None) -> str:
+def title(
+    model: Decomposition,
+    kind: PlotKind,
+    components: Sequence[int],
+    rotation: Rotation | None,
+    panels: Sequence[str],
+    shows_time: bool,
+) -> str:
+    """`panels` are their titles, of which those that name an axis are loadings or series."""
     plane = f"{component_names(components, 'RC')}, after {rotation.method}" if rotation else component_names(components)
-    factors = model.columns.share_factor
-    maps = [] if factors.all() else ["correlation circle"]
-    maps += [f"map of the {'columns' if model.counts else 'levels'}"] if factors.any() else []
-    panels = listing(["scree plot", *maps, *(["scores"] if model.has_rows else [])])
+    named = [panel.lower() for panel in panels if not panel.startswith(("PC", "RC"))]
+    has_loadings = len(panels) - len(named) > (len(components) if shows_time else 0)
+    shown = [*named, *(["loadings"] if has_loadings else []), *(["scores in order of time"] if shows_time else [])]
     return {
-        "overview": f"Overview: {panels} on {plane}.",
+        "overview": f"Overview: {listing(shown)} on {plane}.",
         "scree": "Scree plot.",
-        "scores": f"Scores on {plane}.",
-        "circle": f"{listing(maps).capitalize()} on {plane}.",
+        "scores": f"Scores on {plane}." if len(components) > 1 else f"Histogram of the scores on {plane}.",
+        "circle": f"{listing(named).capitalize() or 'The columns'} on {plane}.",
         "biplot": f"Biplot on {plane}.",
         "loadings": f"Loadings of {plane}.",
         "outliers": f"T² against Q with {count_of(model.n_components, 'component')}.",
+        "time": f"Scores on {plane}, in order of time.",
+        "control": f"Control chart with {count_of(model.n_components, 'component')}.",
     }[kind]
+
+
+def advice_sentence(advice: Retention, fractions: Array) -> str:
+    count = advice.recommended
+    if advice.basis == "trend":
+        return "The rows trend, so no number of components can be advised."
+    if not count:
+        return "Tests against chance find no components that summarise the table."
+    source = "Kaiser's rule advises" if advice.basis == "kaiser" else "Tests against chance advise"
+    held = f", with {percent(min(float(fractions[:count].sum()), 1))} of the total" if count <= len(fractions) else ""
+    return f"{source} {count_of(count, 'component')}{held}."
 
 
 def scree_sentence(model: Decomposition) -> str:
@@ -31,8 +54,11 @@ def scree_sentence(model: Decomposition) -> str:
     return f"{fractions_phrase(model.explained_variance_ratio[:5])} of the total variance; {kept}."
 
 
-def sample_sentence(n_sampled: int, n_extreme: int, n_rows: int) -> str:
-    return f"A random {n_sampled:,} of {n_rows:,} rows, and the {n_extreme} most extreme."
+def sample_sentence(n_sampled: int, n_added: int, n_rows: int) -> str:
+    if n_sampled == n_rows:
+        return ""
+    added = f", and {n_added:,} more that stand out or are of small groups" if n_added else ""
+    return f"The dots are a random {n_sampled:,} of {n_rows:,} rows{added}; all else is of every row."
 
 
 def ends_sentence(axis: str, highest: Sequence[str], lowest: Sequence[str]) -> str:
@@ -48,27 +74,28 @@ def gradient_sentence(column: str, correlations: Mapping[str, float]) -> str:
     return f"Coloured by '{short(column)}', whose correlation is {figures}."
 
 
-def groups_sentence(column: str, n_groups: int, centres: Mapping[str, Sequence[float]]) -> str:
-    places = [f"'{short(level)}' ({', '.join(f'{x:.3g}' for x in centre)})" for level, centre in centres.items()]
+def dates_sentence(column: str) -> str:
+    return f"Coloured by '{short(column)}', from purple (early) to yellow (late)."
+
+
+def groups_sentence(column: str, n_groups: int, listed: Sequence[tuple[str, Sequence[float], int]]) -> str:
+    """`listed` has some groups' names, centres and sizes."""
+    places = [f"'{short(level)}' ({', '.join(f'{x:.3g}' for x in centre)})" for level, centre, _ in listed]
     opening = f"Coloured by '{short(column)}' ({count_of(n_groups, 'group')})"
-    whose = f"the centres of the {len(places)} largest" if len(places) < n_groups else "centres"
-    return f"{opening}, with {whose} at {listing(places, len(places))}. pca_describe tests whether they differ."
+    whose = f"the centres of the {len(places)} that stand out most" if len(places) < n_groups else "centres"
+    sizes = listing([f"{size:,}" for *_, size in listed], len(listed))
+    return f"{opening}, with {whose} at {listing(places, len(places))}; they have {sizes} rows."
 
 
-def limits_sentence(
-    t2_limit: float | None, q_limit: float | None, share_beyond: float, worst: Sequence[tuple[str, float, float]]
-) -> str:
-    """`worst` has each row's name, T² and Q."""
-    limits = [f"{name} {limit:.4g}" for name, limit in (("T²", t2_limit), ("Q", q_limit)) if limit]
-    if not limits:
-        return "There are too few rows to set limits."
-    both = len(limits) > 1
-    opening = f"The 95% {'limits are' if both else 'limit is'} {listing(limits)}."
-    if not worst:
-        return f"{opening} No row is beyond {'them' if both else 'it'}."
-    rows = listing([f"'{short(name)}' (T² {t2:.3g}, Q {q:.3g})" for name, t2, q in worst])
-    where = "one, where chance gives 5% for each" if both else "it, where chance gives 5%"
-    return f"{opening} Of the rows, {percent(share_beyond)} are beyond {where}. The worst: {rows}."
+def limits_sentence(watch: OutlierWatch) -> str:
+    limits = [f"{name} {limit:.4g}" for name, limit in (("T²", watch.t2_limit), ("Q", watch.q_limit)) if limit]
+    verb = "limits are" if len(limits) > 1 else "limit is"
+    return f"The {level(watch.confidence)} {verb} {listing(limits)}." if limits else ""
+
+
+def worst_sentence(names: Sequence[str], worst: Sequence[Outlier]) -> str:
+    rows = [f"'{short(name)}' (T² {row.t2:.3g}, Q {row.q:.3g})" for name, row in zip(names, worst, strict=True)]
+    return f"The worst: {listing(rows)}." if rows else ""
 
 
 def supplementary_sentence(drawn: int, total: int, too_far: Sequence[str]) -> str:

@@ -127,3 +127,10 @@ def test_what_cannot_be_compared_or_tested_says_why(tools):
     )
     named = tools.fit(text=csv_text(sample(2), "abcdef"))["model_id"]
     assert "share fewer than 2" in tools.refusal("column_mismatch", "compare", model_ids=[named, other])
+
+
+def test_rows_with_the_same_names_are_paired_by_name_which_shows_a_slight_turn(tools):
+    names, order = np.array([f"s{row}" for row in range(300)]), np.random.default_rng(0).permutation(300)
+    texts = csv_text(sample(0), "abcdef", list(names)), csv_text(sample(0, 2)[order], "abcdef", list(names[order]))
+    assert tools.compare(model_ids=[tools.fit(text=text)["model_id"] for text in texts])["differs"]
+    assert not compared(tools, sample(0), sample(0, 2))["differs"]

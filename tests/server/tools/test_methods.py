@@ -224,3 +224,23 @@ def test_the_tests_against_chance_do_not_see_a_few_filled_rows(tools):
     text = pd.DataFrame(x).add_prefix("v").to_csv(index=False)
     advice = tools.diagnose(model_id=tools.fit(text=text, scale="standard")["model_id"])["retention"]
     assert (advice["recommended"], "left out the rows with filled cells" in advice["note"]) == (1, True)
+
+
+def test_a_level_that_the_fit_never_saw_is_placed_as_a_missing_answer_is(tools):
+    answers = pd.DataFrame(np.where(np.random.default_rng(0).random((60, 4)) < 0.4, "yes", "no")).add_prefix("q")
+    answers["q1"] = answers["q0"].where(np.arange(60) > 5, "no")
+    model_id = tools.fit(text=answers.to_csv(index=False), method="mca", n_components=2)["model_id"]
+    new = tools.transform(
+        model_id=model_id, text="q0,q1,q2,q3\nyes,perhaps,no,no\nyes,,no,no\nyes,yes,no,no\nyes,no,no,no\n"
+    )
+    unseen, missing, agreeing, differing = np.array(new["scores"])
+    assert_allclose(unseen, missing)
+    assert np.linalg.norm(missing - agreeing) < np.linalg.norm(missing - differing)
+    assert max(new["q"][:2]) < new["q"][3]
+
+
+def test_rows_of_groups_that_merely_overlap_are_not_called_misplaced(tools):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((200, 3)) + np.outer(np.arange(200) % 2, [2, 2, 1])
+    table = pd.DataFrame(x).add_prefix("v").assign(group=["u", "v"] * 100).to_csv(index=False)
+    assert not tools.describe(model_id=tools.fit(text=table)["model_id"]).get("misplaced_rows")

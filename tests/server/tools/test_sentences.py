@@ -253,7 +253,7 @@ def test_every_share_in_a_summary_is_of_the_components_that_it_names(tools):
 def test_a_dominant_column_is_given_its_true_share_and_the_standardised_view(tools):
     x = planted(80, 4, [3]) * [10, 1, 1, 1]
     share, first = x[:, 0].var() / x.var(axis=0).sum(), reference(x, "standard")[0][0] / 4
-    claim = f"this column holds {share:.1%} of all the variance; with scale='standard', PC1 explains {first:.1%}"
+    claim = f"this column holds {share:.1%} of all the variance; standardised, PC1 explains {first:.1%}"
     assert claim in tools.fit(data=x.tolist())["summary"]
 
 

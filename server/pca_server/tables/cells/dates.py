@@ -3,8 +3,10 @@
 import re
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
+from pca_core.arrays import Array
 from pca_core.errors import PcaError
 from pca_core.phrases import clip
 
@@ -24,6 +26,7 @@ _THREE_PARTS = r"^([a-z]+|\d+)\.?[-/. ]([a-z]+|\d+)[.,]?[-/. ](\d+)(?:[ t](\d\d?
 _TIME_OF_DAY = r"(?i)^(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:\.\d+)?))?\s*([ap]m)?$"
 # As POSIX reads a year of two digits.
 _FIRST_SHORT_YEAR = 69
+_MILLISECONDS_A_YEAR = 365.2425 * 86_400_000
 _JUDGED_CELLS, _DATED_SHARE = 200, 0.9
 
 
@@ -73,6 +76,23 @@ def as_periods(cells: pl.Series) -> pl.Series:
     year = cells.str.extract(r"(\d{4})").cast(pl.Float64)
     part = cells.str.replace(r"\d{4}", " ").str.extract(r"(\d+)").cast(pl.Float64)
     return year + part / (part.max() or 1)
+
+
+def as_milliseconds(name: str, cells: pl.Series) -> Array:
+    """Since 1970, near enough to draw. NaN for a cell that is no date."""
+    try:
+        order = date_order(name, cells)
+    except PcaError:
+        # The reading whose steps are the shorter is meant.
+        readings = [as_datetimes(cells, order).dt.epoch("ms").cast(pl.Float64).to_numpy() for order in ("dmy", "mdy")]
+        return min(readings, key=lambda times: float(np.nansum(np.abs(np.diff(times)))))
+    if order is None:
+        return years_as_milliseconds(as_periods(cells).to_numpy())
+    return as_datetimes(cells, order).dt.epoch("ms").cast(pl.Float64).to_numpy()
+
+
+def years_as_milliseconds(years: Array) -> Array:
+    return np.asarray(np.round((years - 1970) * _MILLISECONDS_A_YEAR))
 
 
 def as_seconds(cells: pl.Series) -> pl.Series:

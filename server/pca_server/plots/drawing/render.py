@@ -1,13 +1,14 @@
 """A chart as SVG and PNG. The renderer may fetch nothing."""
 
+import io
 import threading
 from typing import Any
 
 from pca_core.errors import PcaError
-from pca_server.plots.style import Spec
+from pca_server.plots.drawing.style import Spec
 
-# With base64 and the interactive view beside it, this stays under the 1 MB that hosts accept.
-_MOST_PNG_BYTES = 450_000
+# A host sends it again with every later request.
+_MOST_PNG_BYTES = 175_000
 _one_at_a_time = threading.Lock()
 
 
@@ -31,6 +32,18 @@ def to_svg(chart: Spec) -> str:
 
 def to_png(svg: str) -> bytes:
     scale = 2.0
-    while len(png := renderer().svg_to_png(svg, scale)) > _MOST_PNG_BYTES:
+    while len(png := _with_a_palette(renderer().svg_to_png(svg, scale))) > _MOST_PNG_BYTES:
         scale *= 0.95 * (_MOST_PNG_BYTES / len(png)) ** 0.75
-    return bytes(png)
+    return png
+
+
+def _with_a_palette(png: bytes) -> bytes:
+    """A chart has few colours, and takes a quarter of the room so. An octree keeps those of a few dots too."""
+    from PIL import Image
+
+    image, packed = Image.open(io.BytesIO(png)).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE), io.BytesIO()
+    # The paper was averaged with the palest edges.
+    palette, paper = image.getpalette() or [], 3 * image.crop((0, 0, 1, 1)).tobytes()[0]
+    image.putpalette([*palette[:paper], 255, 255, 255, *palette[paper + 3 :]])
+    image.save(packed, "PNG")
+    return packed.getvalue()

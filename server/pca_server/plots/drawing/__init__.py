@@ -1,0 +1,1 @@
+"""Panels of any size, and how they become a picture."""

@@ -1,0 +1,1 @@
+"""What a figure draws from. Every figure that it states is of all the rows; only its dots are a sample."""

@@ -1,0 +1,1 @@
+"""The interactive page, as an offline file and as an MCP App."""
