@@ -23,7 +23,7 @@ class PlotArguments(TableArguments):
         None, min_length=1, max_length=6, description="The plane. Default [1, 2]. loadings and time take up to 6."
     )
     rotation: RotationChoice = "none"
-    color_by: str | None = Field(None, description="A column of categories, numbers or dates that colours the rows.")
+    color_by: str | None = Field(None, description="A column that colours the rows.")
     clusters: Count | None = Field(None, ge=2, le=100, description="Instead: colour by pca_cluster's N groups.")
     cluster_components: list[Count] | None = Field(None, min_length=1, description="If pca_cluster was given some.")
     label_rows: list[str] | None = Field(None, description="Rows to label. Default: the most telling.")

@@ -64,6 +64,7 @@ async def test_a_long_call_reports_progress_lets_others_through_and_can_be_cance
         assert when_idle - when_cancelled < whole_call / 4
 
 
+@pytest.mark.soak
 async def test_2000_mixed_calls_16_at_a_time_agree_with_single_ones_in_flat_memory(folder):
     x = planted(3000, 90, [6, 4])
     np.save(folder / "large.npy", x)

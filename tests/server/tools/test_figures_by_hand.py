@@ -50,7 +50,7 @@ def test_the_diagnosis(tools, fit):
         np.argsort(-excess)[: min((excess > 1).sum(), 10)]
     )
     text = tools.plot(model_id=fit["model_id"], kind="outliers").text
-    assert f"Of the rows, {(excess > 1).mean():.1%} are beyond one" in text
+    assert f"{(excess > 1).sum()} of {len(excess)} rows exceed a 95% limit" in text
     assert f"The worst: '{excess.argmax() + 1}' (T² {t2[excess.argmax()]:.3g}, Q {q[excess.argmax()]:.3g})" in text
 
 

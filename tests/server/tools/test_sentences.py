@@ -303,5 +303,5 @@ def test_a_name_with_a_full_stop_stays_whole(tools):
     fit = tools.fit(text=table)
     for result in fit, tools.describe(model_id=fit["model_id"]), tools.diagnose(model_id=fit["model_id"]):
         assert re.match(
-            r"The units or sheer spread of 'Temp\. Max' decide PC1: .*standard', PC1 explains", result["summary"]
+            r"The units or sheer spread of 'Temp\. Max' decide PC1: .*standardised, PC1 explains", result["summary"]
         )
