@@ -4,13 +4,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import interfaces, library, memory, methods, server, shaping, tools
+from benchmarks import diagnosis, interfaces, library, memory, methods, server, shaping, tools, untidy
 
 PARTS = {
     "library": lambda _: library.compare(library.TARGET_TABLES),
     "floors": lambda _: library.floors(),
     "shapes": lambda _: library.compare(library.OTHER_TABLES),
     "stdio": server.compare,
+    "start": server.start_up,
+    "untidy": untidy.compare,
+    "diagnosis": diagnosis.compare,
+    "imputation": diagnosis.impute,
     "shaping": shaping.compare,
     "methods": methods.compare,
     "hashing": server.hashing,

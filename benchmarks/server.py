@@ -113,3 +113,18 @@ def hashing(folder):
     reading = best_time(partial(read_table, [source], Request(Reading())))[0]
     print_header("400 MB CSV", "reading it", "both hashes", "share")
     print_row("900,000 × 50", seconds(reading), seconds(hashes), f"{hashes / reading:.1%}")
+
+
+def start_up(folder):
+    """From starting the process to having its list of tools."""
+
+    async def listing(command):
+        started = time.perf_counter()
+        async with connect(command) as client:
+            await client.list_tools()
+            return time.perf_counter() - started
+
+    commands = ours(folder), [str(Path(__file__).with_name("bare_server.py"))]
+    own, bare = np.min([[anyio.run(listing, command) for command in commands] for _ in range(3 * RUNS)], axis=0)
+    print_header("over stdio", "time", "a bare server on the same SDK", "ratio")
+    print_row("process start to the list of tools", seconds(own), seconds(bare), f"{bare / own:.2f}")

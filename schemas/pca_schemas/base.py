@@ -29,9 +29,18 @@ Variance = Annotated[FiniteFloat, AfterValidator(lambda value: float(f"{value:.1
 Fraction = Annotated[Variance, Field(ge=0, le=1)]
 Statistic = Annotated[FiniteFloat, AfterValidator(lambda value: float(f"{value:.6g}") + 0.0)]
 
-ModelId = Annotated[str, Field(description="From pca_fit or pca_models.")]
-RotationChoice = Annotated[Literal["none", "varimax", "oblimin", "promax"], Field(description="Default none.")]
-Overwrite = Annotated[bool, Field(description="Replace a file that these tools wrote. Default false.")]
+
+def in_reference(meaning: str, default: Any = None, **bounds: Any) -> Any:
+    """For an argument whose name says enough to an assistant. Hosts send every description with every request."""
+    return Field(default, json_schema_extra={"reference": meaning}, **bounds)
+
+
+ModelId = Annotated[str, in_reference("From pca_fit or pca_models.", ...)]
+RotationChoice = Annotated[
+    Literal["none", "varimax", "oblimin", "promax"],
+    in_reference("Of the model's components. Default none. oblimin and promax let the axes correlate.", ...),
+]
+Overwrite = Annotated[bool, Field(description="Replace a file that these tools wrote.")]
 
 
 # Some hosts keep only the start of an older result.

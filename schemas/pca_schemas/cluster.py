@@ -7,7 +7,7 @@ from pca_schemas.base import Answer, Arguments, Count, Fraction, ModelId, Overwr
 
 class ClusterArguments(Arguments):
     model_id: ModelId
-    n_clusters: Count | None = Field(None, ge=2, le=100, description="Default: chosen.")
+    n_clusters: Count | None = Field(None, ge=2, le=100, description="Default: chosen from the data.")
     n_components: Count | None = Field(None, description="The leading ones to use. Default: all of the model's.")
     components: list[Count] | None = Field(
         None, min_length=1, description="Instead: these, such as [2, 3] to leave out a PC1 that is only size."

@@ -29,7 +29,9 @@ class DescribeArguments(Arguments):
     rows: list[str] | None = Field(None, description="Row names to look up. Default: the most telling.")
     rotation: RotationChoice = "none"
     offset: Offset = Field(0, description="Variables and rows to skip. Default 0.")
-    limit: Count | None = Field(None, description="Variables and rows to list. Default 20 and 10.")
+    limit: Count | None = Field(
+        None, description="Variables and rows to list, with all figures. Default: the main ones."
+    )
     output_path: str | None = Field(
         None,
         description="Save all variables' figures, or with rotation the rotated scores: .csv, .parquet, .xlsx or .npy. "
@@ -50,11 +52,11 @@ class Variable(Result):
         description="After any preprocess; for a level, its share. Null for a covariance matrix."
     )
     sd: FiniteFloat
-    weight: list[Statistic] = Field(description="The entry of the unit axis.")
-    loading: list[Statistic] = Field(description="weight x sqrt(eigenvalue).")
-    correlation: list[Statistic]
-    cos2: list[Statistic]
-    contribution: list[Statistic]
+    weight: list[Statistic] | None = Field(None, description="The entry of the unit axis.")
+    loading: list[Statistic] | None = Field(None, description="weight x sqrt(eigenvalue).")
+    correlation: list[Statistic] | None = Field(None, description="With the scores. Standardised, it is the loading.")
+    cos2: list[Statistic] | None = Field(None, description="The share of its variance on the axis.")
+    contribution: list[Statistic] | None = Field(None, description="Its share of the axis.")
     coordinate: list[Statistic] | None = Field(None, description="On the map of an mca, famd or ca.")
 
 
@@ -73,8 +75,8 @@ class MisplacedRow(Result):
 class Row(Result):
     name: str
     score: list[Statistic]
-    cos2: list[Statistic]
-    contribution: list[Statistic] = Field(description="Zeros for a supplementary row.")
+    cos2: list[Statistic] | None = None
+    contribution: list[Statistic] | None = Field(None, description="Zeros for a supplementary row.")
     supplementary: bool | None = Field(None, description="It was named in exclude_rows, and took no part in the fit.")
 
 
@@ -93,8 +95,8 @@ class Category(Result):
     v_test: list[Statistic] = Field(
         description="How many standard errors the level lies from the centre. Of many, some pass 2 by chance."
     )
-    eta2: list[Statistic] = Field(
-        description="The share of each component's variance between all of the column's levels."
+    eta2: list[Statistic] | None = Field(
+        None, description="Each axis's share of variance between the column's levels. By default only on its first."
     )
     p_value: Statistic | None = Field(
         description="Pillai's, for the column over all described axes. Null for too few rows."

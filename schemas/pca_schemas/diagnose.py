@@ -16,7 +16,7 @@ class DiagnoseArguments(Arguments):
     checks: list[Check] = Field(list(get_args(Check)), min_length=1, description="Default: all.")
     seed: Offset = Field(0, description="For shuffling and resampling. Default 0.")
     offset: Offset = Field(0, description="Eigenvalues to skip in spectrum. Default 0.")
-    limit: Count | None = Field(None, description="Eigenvalues and outlier rows to list. Default 20 and 10.")
+    limit: Count | None = Field(None, description="Eigenvalues and outlier rows to list. Default: the main ones.")
 
 
 class Section(Result):

@@ -4,13 +4,15 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from pca_schemas.base import Count, Fraction, Number, Offset, Result, Statistic, Verdict
+from pca_schemas.base import Count, Fraction, Number, Offset, Result, Statistic, Verdict, in_reference
 from pca_schemas.table import InputReport, ShapedTableArguments
 from pca_schemas.variance import VarianceAnswer, check_running_totals
 
 
 class FitArguments(ShapedTableArguments):
-    method: Literal["pca", "mca", "famd", "ca"] = Field("pca", description="Default pca.")
+    method: Literal["pca", "mca", "famd", "ca"] = in_reference(
+        "Default pca. mca: categories. famd: numbers and categories. ca: a table of counts.", "pca"
+    )
     n_components: Count | None = Field(None, description="Default 5.")
     variance_target: Number | None = Field(None, gt=0, le=1, description="Instead: the fraction to keep, e.g. 0.95.")
     scale: Literal["none", "standard", "pareto"] = Field(
@@ -26,13 +28,13 @@ class FitArguments(ShapedTableArguments):
     )
     preprocess: Literal[
         "none", "log", "log1p", "log_counts", "hellinger", "clr", "snv", "l2", "derivative", "difference", "log_return"
-    ] = Field("none", description="Default none.")
+    ] = in_reference("Default none. A transform of the values; see transforms.md.", "none")
     log_columns: tuple[str, ...] = Field((), description="Skewed columns to log.")
-    positive: tuple[str, ...] = Field((), description="Columns that must rise with PC1, PC2, ...")
+    positive: tuple[str, ...] = Field((), description="Columns that must rise with PC1, PC2, ..., as for an index.")
     top_variable: Count | None = Field(None, description="Fit only this many most variable columns.")
     sample_size: Count | None = Field(None, description="Rows behind a covariance matrix.")
     solver: Literal["auto", "svd", "iterative"] = Field("auto", description="Default auto, which is exact.")
-    max_iterations: Count | None = Field(None, description="For the iterative solver and imputation.")
+    max_iterations: Count | None = in_reference("For the iterative solver and imputation.")
     name: str | None = Field(None, max_length=200, description="A label to find the model by.")
 
 

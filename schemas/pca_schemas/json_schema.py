@@ -11,19 +11,23 @@ _DROPPED = ("title", "default", "exclusiveMaximum", "exclusiveMinimum", "lt", "$
 _BOUNDS = {"ge": "minimum", "le": "maximum"}
 
 
-def input_schema(model: type[BaseModel], explained_elsewhere: Collection[str] = ()) -> dict[str, Any]:
-    """Null is still accepted as another way to leave an argument out, but is declared only in lists."""
+def reference_schema(model: type[BaseModel]) -> dict[str, Any]:
+    """Of arguments. Null is still accepted as another way to leave one out, but is declared only in lists."""
     schema = model.model_json_schema()
-    schema = _simplify(schema, schema.get("$defs", {}), keeps_null=False)
+    return _simplify(schema, schema.get("$defs", {}), keeps_null=False)
+
+
+def input_schema(model: type[BaseModel], explained_elsewhere: Collection[str] = ()) -> dict[str, Any]:
+    schema = _without("reference", reference_schema(model))
     for name in schema["properties"].keys() & explained_elsewhere:
-        schema["properties"][name] = _without_descriptions(schema["properties"][name])
+        schema["properties"][name] = _without("description", schema["properties"][name])
     return schema
 
 
-def _without_descriptions(node: dict[str, Any]) -> dict[str, Any]:
-    bare = {key: value for key, value in node.items() if key != "description"}
+def _without(keyword: str, node: dict[str, Any]) -> dict[str, Any]:
+    bare = {key: value for key, value in node.items() if key != keyword}
     if "properties" in bare:
-        bare["properties"] = {name: _without_descriptions(child) for name, child in bare["properties"].items()}
+        bare["properties"] = {name: _without(keyword, child) for name, child in bare["properties"].items()}
     return bare
 
 

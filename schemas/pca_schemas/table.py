@@ -4,24 +4,24 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, Strict, field_validator, model_validator
 
-from pca_schemas.base import Arguments, Count, Offset, Result
+from pca_schemas.base import Arguments, Count, Offset, Result, in_reference
 
 _MOST_LEVELS, _LONGEST_CONDITION = 100, 100_000
 
 
 class Reading(Arguments):
     sheet: str | None = Field(None, description="Or an .h5ad layer.")
-    delimiter: str | None = None
-    decimal: Literal[".", ","] | None = None
-    encoding: str | None = None
+    delimiter: str | None = in_reference("What separates the cells of a text table.")
+    decimal: Literal[".", ","] | None = in_reference("The decimal mark.")
+    encoding: str | None = in_reference("Of a text file, such as gbk or shift_jis.")
     header_row: Offset | None = Field(None, description="From 1; 0 for none.")
-    last_row: Count | None = None
+    last_row: Count | None = in_reference("The last line or sheet row to read, from 1.")
     missing_values: tuple[str, ...] | None = Field(None, max_length=1000, description='E.g. ["-999"]; [] for none.')
     levels: tuple[str, ...] | None = Field(None, description='Answers to read as 1, 2, ...: ["Never", "Often"].')
-    brackets: Literal["negative", "plain"] | None = None
-    orient: Literal["columns", "index"] | None = None
-    keep_totals: bool | None = None
-    keep_notes: bool | None = None
+    brackets: Literal["negative", "plain"] | None = in_reference("Whether (5) is -5 or 5.")
+    orient: Literal["columns", "index"] | None = in_reference("Whether a JSON object's keys name columns or rows.")
+    keep_totals: bool | None = in_reference("Keep rows that look like totals.")
+    keep_notes: bool | None = in_reference("Keep lines that look like notes or a second table.")
 
     @field_validator("levels")
     @classmethod
@@ -34,7 +34,7 @@ class Reading(Arguments):
 class Pivoting(Arguments):
     rows: tuple[str, ...] = Field(description="Columns that identify a sample.")
     columns: str = Field(description="The column naming the variables.")
-    values: str | None = None
+    values: str | None = in_reference("The column of numbers. Not needed to count.")
     aggregate: Literal["sum", "mean", "count"] | None = Field(None, description="For repeats.")
 
     @field_validator("rows", mode="before")
@@ -63,14 +63,14 @@ class TableArguments(Arguments):
         None, fail_fast=True, description="Rows of numbers; null is missing."
     )
     column_names: list[str] | None = Field(None, description="With data.")
-    row_names: list[str] | None = Field(None, description="With data.")
+    row_names: list[str] | None = in_reference("With data: a name for each row.")
     text: str | None = Field(None, description="A pasted CSV, TSV or Markdown table.")
     read: Reading | None = Field(None, description="Overrides what is detected.")
     where: str | None = Field(
         None,
         description="""SQL condition keeping rows of the file or annotations: sex = 'M' AND "Body mass" > 3.""",
     )
-    pivot: Pivoting | None = Field(None, description="Long to wide.")
+    pivot: Pivoting | None = Field(None, description="Long to wide, as for sales by store and product.")
     transpose: bool = Field(False, description="True if the things to compare are the columns.")
 
     @field_validator("where")

@@ -30,7 +30,7 @@ class TransformArguments(TableArguments):
         None, ge=2, le=100, description="Adds PC1_quantile, from 1, cut as the fitted rows are: 5 for quintiles."
     )
     offset: Offset = Field(0, description="Rows to skip in the reply. Default 0.")
-    limit: Offset | None = Field(None, description="Rows in the reply. Default 200, or a few with output_path.")
+    limit: Offset | None = Field(None, description="Rows in the reply. Default: all of up to 200, else a few.")
     output_path: str | None = Field(
         None, description="Save every row at full precision: .csv, .parquet, .xlsx or .npy."
     )
@@ -93,6 +93,6 @@ class TransformResult(VarianceAnswer):
     shift: list[Shift] | None = None
     n_outliers: int | None = None
     expected_by_chance: Statistic | None = None
-    outliers: list[Outlier] | None = Field(None, description="Worst first, over all rows.")
+    outliers: list[Outlier] | None = Field(None, description="Worst first, over all rows. Only on the first page.")
     output_path: str | None = None
     input: InputReport | None = None

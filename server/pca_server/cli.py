@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import functools
 import gc
 import importlib
 import importlib.util
@@ -18,10 +19,16 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 if TYPE_CHECKING:
+    from pca_server.protocol.answers import Answers
     from pca_server.workspace import Workspace
 
 _SMALLEST_MEMORY = 2**20
 _BAR_WIDTH, _BAR_SECONDS = 24, 0.1
+# Those that are otherwise loaded when first used.
+_NATIVE_MODULES = (
+    *("scipy.linalg", "scipy.sparse", "scipy.special", "scipy.optimize", "fastexcel", "vl_convert"),
+    *("PIL.Image", "charset_normalizer", "h5py", "pyarrow", "pyreadstat"),
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -39,24 +46,30 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     import platformdirs
 
-    from pca_server.workspace import Workspace
-
     store = options.store or platformdirs.user_data_path("pca-mcp", appauthor=False) / "models"
     if options.command in ("models", "delete"):
         return _manage_models(options, store)
-    workspace = Workspace.open(allow, store, options.memory or _available_memory() // 2, options.cluster)
+
+    def open_workspace() -> "Workspace":
+        from pca_server.workspace import Workspace
+
+        return Workspace.open(allow, store, options.memory or _available_memory() // 2, options.cluster)
+
     _leave_no_partial_files()
     try:
         if options.command == "call":
-            return _call(options.tool, options.arguments, workspace)
-        return _serve(options, workspace)
+            return _call(options.tool, options.arguments, open_workspace())
+        return _serve(options, open_workspace)
     except KeyboardInterrupt:
         return 130
 
 
 def _leave_no_partial_files() -> None:
     """A host ends its server by closing standard input or by a signal, whatever is being written."""
-    from pca_server.files.partial import abandon_writes
+
+    def abandon_writes() -> None:
+        # Until that module is loaded, nothing can have been written.
+        getattr(sys.modules.get("pca_server.files.partial"), "abandon_writes", lambda: None)()
 
     def end(number: int, _: object) -> None:
         abandon_writes()
@@ -189,34 +202,33 @@ def _available_memory() -> int:
     return min(available, memory_cap() or available)
 
 
-def _serve(options: argparse.Namespace, workspace: "Workspace") -> int:
+def _serve(options: argparse.Namespace, open_workspace: Callable[[], "Workspace"]) -> int:
     import anyio
 
     from pca_server.protocol.server import build_server, serve_stdio
 
+    @functools.cache
+    def load() -> "Answers":
+        from pca_server.protocol.answers import Answers
+
+        answers = Answers(open_workspace())
+        # What is loaded by now lives as long as the server, so no collection need look at it again.
+        gc.freeze()
+        return answers
+
     # Over HTTP, roots would let any client name the folders that it may read.
-    server = build_server(workspace, follows_roots=not options.allow and options.http is None)
-    # What is loaded by now lives as long as the server, so no collection need look at it again.
-    gc.freeze()
+    server = build_server(load, follows_roots=not options.allow and options.http is None)
     if options.http is None:
         if sys.platform == "win32":
             # On Windows, loading a native library can hang behind the pending read of standard input.
-            for module in (
-                "scipy.linalg",
-                "scipy.sparse",
-                "scipy.special",
-                "fastexcel",
-                "vl_convert",
-                "charset_normalizer",
-                "h5py",
-                "pyarrow",
-            ):
-                if importlib.util.find_spec(module):
-                    importlib.import_module(module)
+            for module in filter(importlib.util.find_spec, _NATIVE_MODULES):
+                importlib.import_module(module)
+            load()
         anyio.run(serve_stdio, server)
         return 0
     from pca_server.protocol.http import serve_http
 
+    load()
     if not (token := os.environ.get("PCA_MCP_TOKEN", "").strip()):
         token = secrets.token_urlsafe(32)
         print(f"Bearer token: {token}", file=sys.stderr, flush=True)

@@ -1,19 +1,22 @@
 """Schemas that every host accepts, and results that cannot break their promise."""
 
 import json
-import os
-from pathlib import Path
+import subprocess
+import sys
 
 import jsonschema
 import pytest
 from pydantic import ValidationError
 
+from docs.generate import TOOL_LIST, meaning_of
 from pca_schemas.fit import FitResult
+from pca_schemas.json_schema import reference_schema
+from pca_server.protocol.answers import tool_list
 from pca_server.protocol.guidance import INSTRUCTIONS
-from pca_server.protocol.server import tool_definitions
+from pca_server.protocol.tool_list import tool_definitions
+from pca_server.tools.catalogue import TOOLS
 from tests.tables import SMITH
 
-SNAPSHOTS = Path(__file__).with_name("snapshots")
 each_tool = pytest.mark.parametrize("tool", tool_definitions(), ids=lambda tool: tool.name)
 
 
@@ -23,13 +26,20 @@ def nodes(schema):
         yield from nodes(child)
 
 
+def test_the_list_that_hosts_get_is_current():
+    assert json.loads(TOOL_LIST.read_text()) == tool_list(), "run: uv run python -m docs.generate"
+
+
+def test_the_tools_are_listed_without_loading_the_mathematics():
+    code = "import sys, pca_server.cli, pca_server.protocol.server as s; s.tool_definitions(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert ("mcp" in loaded, {"numpy", "polars"} & set(loaded)) == (True, set())
+
+
 @each_tool
-def test_matches_its_snapshot(tool):
-    """After a deliberate change, run the tests with UPDATE_SNAPSHOTS=1."""
-    path, current = SNAPSHOTS / f"{tool.name}.json", tool.model_dump(mode="json", by_alias=True, exclude_none=True)
-    if os.environ.get("UPDATE_SNAPSHOTS"):
-        path.write_text(json.dumps(current, indent=1) + "\n")
-    assert current == json.loads(path.read_text())
+def test_every_argument_has_a_meaning(tool):
+    for node in nodes(reference_schema(TOOLS[tool.name].arguments)):
+        assert [name for name, field in node.get("properties", {}).items() if not meaning_of(field)] == []
 
 
 @each_tool

@@ -7,11 +7,11 @@ from mcp import MCPError
 from mcp.server.apps import APP_MIME_TYPE
 
 from pca_schemas.models import ModelResource
+from pca_server.protocol.guidance import MODEL_URI, VIEW_URI
 from pca_server.reports.common import INLINE_NUMBERS, shown, variance_fields, verdict_report, warning_reports
 from pca_server.tools.models import stored_model
 from pca_server.workspace import Workspace
 
-MODEL_URI, VIEW_URI = "pca://models/", "ui://pca-mcp/view.html"
 _PAGE, _LISTED = 100, 50
 
 

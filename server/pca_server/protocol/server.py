@@ -1,35 +1,35 @@
-"""The MCP server: tools, the analysis prompt, models as resources, and the interactive view."""
+"""The MCP server: tools, the analysis prompt, models as resources, and the interactive view.
 
-import base64
-import json
-from collections.abc import Mapping
-from functools import cache, partial
-from typing import Any
+It can say what it offers before the mathematics is loaded, so nothing here may import that.
+"""
+
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import anyio
 import mcp_types as types
 from mcp import MCPError
-from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID, client_supports_apps
+from mcp.server.apps import EXTENSION_ID, client_supports_apps
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from pca_core.errors import PcaError
-from pca_schemas.json_schema import input_schema, output_schema
 from pca_server import VERSION
-from pca_server.plots.page.assembly import app_page
-from pca_server.protocol.guidance import ANALYSIS_PROMPT, INSTRUCTIONS
-from pca_server.protocol.resources import MODEL_URI, VIEW_URI, list_resources, model_resource
+from pca_server.protocol.guidance import ANALYSIS_PROMPT, INSTRUCTIONS, MODEL_URI, VIEW_URI
 from pca_server.protocol.roots import HostRoots
-from pca_server.supervision import Call
-from pca_server.tools.catalogue import TOOLS
-from pca_server.tools.dispatch import ToolError, run_tool
-from pca_server.tools.tool import Picture
-from pca_server.workspace import Workspace
+from pca_server.protocol.tool_list import tool_definitions
+
+if TYPE_CHECKING:
+    from pca_server.protocol.answers import Answers
+    from pca_server.supervision import Call
 
 Context = ServerRequestContext[Any, Any]
 
-VIEW_KEY = "pca-mcp/view"
+# Loading holds the interpreter, so it waits until the list of tools has gone out.
+_LOADING_DELAY_SECONDS = 0.05
 _FIRST_PROGRESS_SECONDS, _PROGRESS_SECONDS = 0.05, 0.25
 # Gemini CLI adds this to every tool's schema for its own scheduler, and then forwards it.
 _HOST_ARGUMENTS = ("wait_for_previous",)
@@ -44,43 +44,54 @@ _PROMPT = types.Prompt(
 )
 
 
-@cache
-def tool_definitions() -> list[types.Tool]:
-    return [
-        types.Tool(
-            name=tool.name,
-            title=tool.title,
-            description=tool.description,
-            input_schema=input_schema(tool.arguments, tool.as_in_fit),
-            output_schema=output_schema(tool.result) if tool.result else None,
-            annotations=types.ToolAnnotations(
-                read_only_hint=tool.read_only, destructive_hint=tool.destructive, open_world_hint=False
-            ),
-            _meta=None if tool.result else {"ui": {"resourceUri": VIEW_URI}},
-        )
-        for tool in TOOLS.values()
-    ]
+class _Loading:
+    """Loads once, on whichever thread asks first."""
+
+    def __init__(self, load: Callable[[], "Answers"]) -> None:
+        self._load, self._lock, self.listed = load, threading.Lock(), anyio.Event()
+        self._answers: Answers | None = None
+
+    @asynccontextmanager
+    async def once_listed(self, _: Server[Any]) -> AsyncIterator[None]:
+        """The server's lifespan, in which it gets ready for the first call while the host's model thinks."""
+
+        async def get_ready() -> None:
+            await self.listed.wait()
+            await anyio.sleep(_LOADING_DELAY_SECONDS)
+            await self.done()
+
+        async with anyio.create_task_group() as group:
+            group.start_soon(get_ready)
+            yield
+            group.cancel_scope.cancel()
+
+    async def done(self) -> "Answers":
+        return self._answers or await anyio.to_thread.run_sync(self._loaded)
+
+    def _loaded(self) -> "Answers":
+        with self._lock:
+            self._answers = self._answers or self._load()
+        return self._answers
 
 
-def build_server(workspace: Workspace, follows_roots: bool) -> Server[Any]:
-    roots = HostRoots(follows_roots)
-
-    def reach() -> Workspace:
-        return workspace.with_roots(roots.folders)
+def build_server(load: Callable[[], "Answers"], follows_roots: bool) -> Server[Any]:
+    roots, loading = HostRoots(follows_roots), _Loading(load)
 
     async def list_tools(_: Context, __: Any) -> types.ListToolsResult:
+        loading.listed.set()
         return types.ListToolsResult(tools=tool_definitions())
 
     async def call_tool(
         context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        if params.name not in TOOLS:
-            raise MCPError(types.INVALID_PARAMS, f"Unknown tool. The tools are {', '.join(TOOLS)}.")
+        if params.name not in (names := [tool.name for tool in tool_definitions()]):
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool. The tools are {', '.join(names)}.")
         if question := await roots.refresh(context, params):
             return question
-        call = Call(workspace.budget)
+        answers = await loading.done()
+        call = answers.new_call(client_supports_apps(context))
         arguments = {name: value for name, value in (params.arguments or {}).items() if name not in _HOST_ARGUMENTS}
-        work = partial(_answer, params.name, arguments, reach(), call, client_supports_apps(context))
+        work = partial(answers.tool, params.name, arguments, call, roots.folders)
         try:
             async with anyio.create_task_group() as group:
                 group.start_soon(_report_progress, context, call)
@@ -109,7 +120,8 @@ def build_server(workspace: Workspace, follows_roots: bool) -> Server[Any]:
 
     async def resources(context: Context, params: types.PaginatedRequestParams | None) -> types.ListResourcesResult:
         await roots.refresh(context, params)
-        return await anyio.to_thread.run_sync(list_resources, reach(), params.cursor if params else None)
+        answers = await loading.done()
+        return await anyio.to_thread.run_sync(answers.resources, params.cursor if params else None, roots.folders)
 
     async def templates(_: Context, __: Any) -> types.ListResourceTemplatesResult:
         template = types.ResourceTemplate(
@@ -123,24 +135,15 @@ def build_server(workspace: Workspace, follows_roots: bool) -> Server[Any]:
     async def read_resource(
         context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult | types.InputRequiredResult:
-        try:
-            if params.uri == VIEW_URI:
-                text, mime_type = await anyio.to_thread.run_sync(app_page), APP_MIME_TYPE
-            elif question := await roots.refresh(context, params):
-                return question
-            else:
-                model = await anyio.to_thread.run_sync(model_resource, reach(), params.uri)
-                text, mime_type = _as_text(model), "application/json"
-        except PcaError as error:
-            raise MCPError(types.INVALID_PARAMS, str(error), {"uri": params.uri}) from None
-        return types.ReadResourceResult(
-            contents=[types.TextResourceContents(uri=params.uri, mime_type=mime_type, text=text)]
-        )
+        if params.uri != VIEW_URI and (question := await roots.refresh(context, params)):
+            return question
+        return await anyio.to_thread.run_sync((await loading.done()).resource, params.uri, roots.folders)
 
     server: Server[Any] = Server(
         "pca-mcp",
         version=VERSION,
         instructions=INSTRUCTIONS,
+        lifespan=loading.once_listed,
         get_tool_input_schema=lambda name: next(
             (tool.input_schema for tool in tool_definitions() if tool.name == name), None
         ),
@@ -161,31 +164,7 @@ async def serve_stdio(server: Server[Any]) -> None:
         await server.run(reader, writer, server.create_initialization_options())
 
 
-def _answer(
-    name: str, arguments: Mapping[str, Any], workspace: Workspace, call: Call, with_view: bool
-) -> types.CallToolResult:
-    call.wants_view = with_view
-    try:
-        result = run_tool(name, arguments, workspace, call)
-    except ToolError as error:
-        return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
-    if isinstance(result, Picture):
-        # Some hosts drop an image that has structured content beside it. `_meta` reaches only the view.
-        image = types.ImageContent(data=base64.b64encode(result.png).decode(), mime_type="image/png")
-        return types.CallToolResult(
-            content=[image, types.TextContent(text=result.text)],
-            _meta={VIEW_KEY: result.view} if result.view else None,
-        )
-    # Hosts show the model one form or the other, so both carry the same JSON.
-    structured = result.as_json()
-    return types.CallToolResult(content=[types.TextContent(text=_as_text(structured))], structured_content=structured)
-
-
-def _as_text(content: Mapping[str, Any]) -> str:
-    return json.dumps(content, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
-
-
-async def _report_progress(context: Context, call: Call) -> None:
+async def _report_progress(context: Context, call: "Call") -> None:
     """Progress must always rise, and a call has several passes, so it counts seconds."""
     started = anyio.current_time()
     await anyio.sleep(_FIRST_PROGRESS_SECONDS)

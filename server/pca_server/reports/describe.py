@@ -26,6 +26,12 @@ from pca_server.wording.describe import Standout, description_summary, misplaced
 from pca_server.wording.worded import Worded
 
 _MATRIX_COLUMNS, _PAIRS, _LISTED_SHARES = 15, 10, 60
+# A default reply: its length, and how much of each list it keeps if it is longer.
+_BRIEF, _BRIEF_MATRIX_COLUMNS, _BRIEF_PAIRS, _BRIEF_ROWS, _BRIEF_LEVELS, _BRIEF_SHARES = 6700, 6, 3, 4, 12, 10
+# So few levels may each repeat their column's η².
+_FEW_LEVELS = 4
+# A priority after all others.
+_LAST = 9
 # A row that makes this much of an axis is named in the summary.
 _STANDOUT_CONTRIBUTION = 0.3
 # Every list that runs over the described components.
@@ -67,11 +73,15 @@ def describe_result(
     model, components, offset = analysis.model, found.components, arguments.offset
     supplementary, levels = found.relating.supplementary(components, found.tried), found.relating.levels(components)
     has_correlations = offset == 0 and not model.columns.has_shares
-    correlations = _correlations(analysis) if has_correlations else None
+    is_brief = not arguments.model_fields_set & {"columns", "rows", "offset", "limit"}
+    correlations = _correlations(analysis, is_brief) if has_correlations else None
     rotation, (misplaced, n_misplaced) = None, found.misplaced.result()
     if found.rotated:
         page = found.variables if arguments.columns or offset else None
         rotation = rotation_report(analysis, found.rotated, len(components), page)
+    if is_brief:
+        levels = _with_eta2_once(levels)
+        rotation = rotation and rotation.model_copy(update={"categories": _with_eta2_once(rotation.categories)})
     shares = _variable_shares(model, components) if model.options.has_categories and not offset else []
     aside = found.supplementary_rows
     result = schema.DescribeResult(
@@ -103,11 +113,23 @@ def describe_result(
     weaker_columns = max(len(supplementary) - MOST_NUMBERS_LISTED, 0) + found.skipped_columns
     # What the caller looked up or paged through is cut last.
     rows_priority = 4 if arguments.rows or arguments.limit else 1
+    # With a rotation, the rotated figures are the subject.
+    unrotated = (0, 0) if rotation else None
     parts = [
         *WARNING_PARTS,
-        Part(("variables",), 4, omitted.variables(offset), beyond=found.variables_beyond),
-        Part(("rows",), rows_priority, omitted.described_rows(offset), least=3, beyond=found.rows.beyond),
+        *_spare_figures(model),
+        Part(("variables",), 4, omitted.variables(offset), beyond=found.variables_beyond, spare=unrotated),
+        Part(
+            ("rows",),
+            rows_priority,
+            omitted.described_rows(offset),
+            3,
+            found.rows.beyond,
+            spare=unrotated or (3, _BRIEF_ROWS),
+        ),
         Part(("supplementary_rows",), 2, omitted.SUPPLEMENTARY_ROWS, least=3, beyond=aside.beyond if aside else 0),
+        Part(("supplementary_rows.cos2", "supplementary_rows.contribution"), 2, is_whole=True, spare=(2, 0)),
+        Part(("correlations.strongest_pairs",), 3, spare=(0, _BRIEF_PAIRS)),
         Part(_BY_COMPONENT, 2, omitted.COMPONENTS, least=10, beyond=len(found.asked) - len(components)),
         Part(("supplementary", "rotation.supplementary"), 1, omitted.SUPPLEMENTARY, least=5, beyond=weaker_columns),
         Part(
@@ -116,17 +138,51 @@ def describe_result(
             omitted.LEVELS,
             least=6,
             beyond=max(len(levels) - MOST_LEVELS_LISTED, 0),
+            spare=(4, _BRIEF_LEVELS),
         ),
         Part(
             ("correlations",), 3, omitted.CORRELATIONS, beyond=int(has_correlations and not correlations), is_whole=True
         ),
-        Part(("variable_eta2",), 3, omitted.WEAKER_VARIABLES, least=5, beyond=max(len(shares) - _LISTED_SHARES, 0)),
+        Part(
+            ("variable_eta2",),
+            3,
+            omitted.WEAKER_VARIABLES,
+            least=5,
+            beyond=max(len(shares) - _LISTED_SHARES, 0),
+            spare=(4, _BRIEF_SHARES),
+        ),
         Part(("misplaced_rows",), 3, omitted.MISPLACED_ROWS, least=4, beyond=n_misplaced - len(misplaced)),
         Part(("rotation.scales.items", "rotation.scales.reversed"), 3, least=10),
         Part(("rotation.factor_correlations",), 6, is_whole=True),
         Part(("rotation.loadings",), 5, omitted.ROTATED_LOADINGS),
     ]
-    return trimmed(result, parts)
+    return trimmed(result, parts, brief=_BRIEF if is_brief else None)
+
+
+def _spare_figures(model: Model) -> list[Part]:
+    """Those that follow from the others, in the turns in which they go."""
+    if model.columns.has_shares:
+        turns = {"weight": 1, "loading": 1, "correlation": 2}
+    elif model.columns.sd_power == 1:
+        # Standardised, a correlation is the loading.
+        turns = {"correlation": 1, "weight": 2, "cos2": 5}
+    else:
+        turns = {"weight": 1, "cos2": 2, "contribution": 5}
+    return [
+        Part((f"variables.{figure}",), _LAST, omitted.FIGURES, is_whole=True, spare=(turn, 0))
+        for figure, turn in turns.items()
+    ]
+
+
+def _with_eta2_once(levels: Sequence[schema.Category]) -> list[schema.Category]:
+    """On the first level of each column."""
+    firsts = {level.column: level for level in reversed(levels)}
+    return [
+        level
+        if len(levels) <= _FEW_LEVELS or level is firsts[level.column]
+        else level.model_copy(update={"eta2": None})
+        for level in levels
+    ]
 
 
 def _summary(
@@ -198,11 +254,11 @@ def _rows(rows: RankedRows) -> list[schema.Row]:
     ]
 
 
-def _correlations(analysis: Analysis) -> schema.Correlations | None:
+def _correlations(analysis: Analysis, is_brief: bool) -> schema.Correlations | None:
     matrix, names = Evidence(analysis.model, analysis.rows).correlation, analysis.model.columns.names
     if matrix is None:
         return None
-    if len(names) <= _MATRIX_COLUMNS:
+    if len(names) <= (_BRIEF_MATRIX_COLUMNS if is_brief else _MATRIX_COLUMNS):
         return schema.Correlations(columns=shown(names), matrix=matrix.tolist())
     strongest = largest(np.abs(np.triu(matrix, 1)).ravel(), _PAIRS)
     return schema.Correlations(

@@ -34,6 +34,7 @@ from pca_server.wording.worded import Worded
 
 LISTED_COMPONENTS = 20
 _PAGE, _LONGEST_PAGE, _LISTED_KMO = 20, 400, 30
+_BRIEF, _BEYOND_THE_CUT = 4400, 2
 
 
 @dataclass
@@ -59,8 +60,13 @@ def diagnose_result(arguments: schema.DiagnoseArguments, evidence: Evidence, fou
             evidence, arguments.offset, min(arguments.limit or _PAGE, _LONGEST_PAGE)
         )
         paths = ("spectrum.eigenvalues", "spectrum.explained_variance_ratio", "spectrum.cumulative_variance_ratio")
+        advised = max(model.n_components, found.retention.recommended if found.retention else 0)
         beyond = max(page.count - page.offset - len(page.eigenvalues), 0)
-        parts.append(Part(paths, 2, omitted.eigenvalues(page.offset), least=5, beyond=beyond))
+        parts.append(
+            Part(
+                paths, 2, omitted.eigenvalues(page.offset), least=5, beyond=beyond, spare=(2, advised + _BEYOND_THE_CUT)
+            )
+        )
     if found.numerics:
         sections["numerics"] = _numerics(found.numerics)
     if "gaps" in checks:
@@ -72,11 +78,12 @@ def diagnose_result(arguments: schema.DiagnoseArguments, evidence: Evidence, fou
         sections["stability"] = _stability(evidence, found.stability)
     if "outliers" in checks:
         sections["outliers"] = outliers = _outliers(found, model.n_components)
-        parts.append(Part(("outliers.rows",), 1, omitted.FITTED_OUTLIERS, 3, outliers.n_flagged - len(outliers.rows)))
+        milder = outliers.n_flagged - len(outliers.rows)
+        parts.append(Part(("outliers.rows",), 1, omitted.FITTED_OUTLIERS, 3, milder, spare=(1, 5)))
     if found.adequacy:
         sections["adequacy"] = _adequacy(found.adequacy)
         beyond = max(len(found.adequacy.kmo_by_column or {}) - _LISTED_KMO, 0)
-        parts.append(Part(("adequacy.kmo.columns",), 1, omitted.lowest_kmo, least=3, beyond=beyond))
+        parts.append(Part(("adequacy.kmo.columns",), 1, omitted.lowest_kmo, least=3, beyond=beyond, spare=(0, 3)))
     by_component = {"stability": "stability.components", "gaps": "gaps.gaps", "numerics": "numerics.residuals"}
     if lists := tuple(path for section, path in by_component.items() if section in sections):
         beyond = max(model.n_components - LISTED_COMPONENTS, 0)
@@ -94,7 +101,8 @@ def diagnose_result(arguments: schema.DiagnoseArguments, evidence: Evidence, fou
         **variance_fields(model, LISTED_VARIANCES),
         **sections,
     )
-    return trimmed(result, parts)
+    is_default = not arguments.model_fields_set & {"checks", "offset", "limit"}
+    return trimmed(result, parts, brief=_BRIEF if is_default else None)
 
 
 def _spectrum(evidence: Evidence, offset: int, limit: int) -> schema.Spectrum:

@@ -29,6 +29,7 @@ from pca_server.wording import omitted
 from pca_server.wording.fit import fit_summary
 
 _SMALL_FIT_CHARACTERS, _SMALL_FIT_COLUMNS = 7999, 30
+_BRIEF = 3600
 _LISTED_COMPONENTS, _DESCRIBED_COMPONENTS, _LISTED_COLUMNS = 400, 10, 100
 
 
@@ -70,7 +71,7 @@ def fit_result(record: Record, analysis: Analysis, verdict: Verdict, notes: Sequ
         *WARNING_PARTS,
         *INPUT_PARTS,
         variance_part(3, 20, count - listed, "cumulative_variance_ratio"),
-        Part(("top_variables",), 2, omitted.TOP_VARIABLES, least=2, beyond=count - described),
+        Part(("top_variables",), 2, omitted.TOP_VARIABLES, least=2, beyond=count - described, spare=(0, 3)),
         Part(("components",), 4, omitted.AXES, beyond=0 if with_axes else count, is_whole=True),
         Part(("columns",), 5, omitted.COLUMNS, beyond=0 if with_columns else width, is_whole=True),
         Part(
@@ -78,7 +79,12 @@ def fit_result(record: Record, analysis: Analysis, verdict: Verdict, notes: Sequ
         ),
     ]
     small = model.options.count_is_default and width <= _SMALL_FIT_COLUMNS
-    return trimmed(result, parts, _SMALL_FIT_CHARACTERS if small else MOST_CHARACTERS)
+    return trimmed(
+        result,
+        parts,
+        _SMALL_FIT_CHARACTERS if small else MOST_CHARACTERS,
+        _BRIEF if model.options.count_is_default else None,
+    )
 
 
 def _scores(analysis: Analysis) -> tuple[list[str], list[list[float]]]:

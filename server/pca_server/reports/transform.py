@@ -145,9 +145,10 @@ def transform_result(
             "q_limit": watch.q_limit,
             "n_outliers": watch.flagged,
             "expected_by_chance": watch.expected,
-            "outliers": outlier_reports(outliers, names),
         }
-        parts.append(Part(("outliers",), 2, omitted.NEW_OUTLIERS, least=5, beyond=watch.flagged - len(outliers)))
+        if not arguments.offset:
+            fields["outliers"], milder = outlier_reports(outliers, names), watch.flagged - len(outliers)
+            parts.append(Part(("outliers",), 2, omitted.NEW_OUTLIERS, least=5, beyond=milder))
         if arguments.has_table:
             monitoring = [alarm_sentence(done.alarm, watch), outlier_sentence(model, watch, outliers, names)]
     result = TransformResult(

@@ -33,38 +33,47 @@ class Part:
     beyond: int = 0
     # Whether it is of use only whole, and so is removed rather than cut.
     is_whole: bool = False
+    # For what a default reply can spare: when its turn comes to be cut, and how many entries then stay.
+    spare: tuple[int, int] | None = None
 
 
-def trimmed(result: Built, parts: Sequence[Part], budget: int = MOST_CHARACTERS) -> Built:
-    """`result` is built with nothing in `omitted`."""
+def trimmed(result: Built, parts: Sequence[Part], budget: int = MOST_CHARACTERS, brief: int | None = None) -> Built:
+    """`result` is built with nothing in `omitted`. What it can spare is cut until it is as short as `brief`."""
     whole = result.as_json()
-    document = _cut_to_size(whole, parts, budget, least=None)
+    document = _cut_to_size(whole, parts, budget, brief, least=None)
     for lengths in _TEXT_LENGTHS:
         if _size(document) > budget:
             whole = _clipped(whole, *lengths)
-            document = _cut_to_size(whole, parts, budget, least=None)
+            document = _cut_to_size(whole, parts, budget, brief, least=None)
     if _size(document) > budget:
-        document = _cut_to_size(whole, parts, budget, least=1)
+        document = _cut_to_size(whole, parts, budget, brief, least=1)
     return type(result).model_validate(document)
 
 
-def _cut_to_size(whole: dict[str, Any], parts: Sequence[Part], budget: int, least: int | None) -> dict[str, Any]:
+def _cut_to_size(
+    whole: dict[str, Any], parts: Sequence[Part], budget: int, brief: int | None, least: int | None
+) -> dict[str, Any]:
     built = {part: _length(whole, part.paths[0].split(".")) for part in parts}
     kept = dict(built)
+    document = _document(whole, built, kept)
+    for part in sorted((part for part in parts if part.spare), key=lambda part: part.spare or ()):
+        if part.spare and brief and _size(document) > brief:
+            kept[part] = min(part.spare[1], built[part])
+            document = _document(whole, built, kept)
+    offered = dict(kept)
 
     def cut(tier: list[Part], step: int, steps: int) -> dict[str, Any]:
         for part in tier:
-            fewest = min(part.least, least or part.least, built[part])
-            kept[part] = 0 if part.is_whole and step < steps else max(built[part] * step // steps, fewest)
+            fewest = min(part.least, least or part.least, offered[part])
+            kept[part] = 0 if part.is_whole and step < steps else max(offered[part] * step // steps, fewest)
         return _document(whole, built, kept)
 
-    document = _document(whole, built, kept)
     for _, members in groupby(sorted(parts, key=lambda part: part.priority), lambda part: part.priority):
         if _size(document) <= budget:
             break
         tier = list(members)
         # Bisection, for the largest share of the tier that fits.
-        steps = max(*(built[part] for part in tier), 1)
+        steps = max(*(offered[part] for part in tier), 1)
         low, high = 0, steps - 1
         while low < high:
             middle = (low + high + 1) // 2
@@ -81,7 +90,7 @@ def _document(whole: dict[str, Any], built: dict[Part, int], kept: dict[Part, in
                 document = _with_length(document, path.split("."), None if part.is_whole else count)
         if part.continuation and (left := built[part] - count + part.beyond):
             omitted.append(part.continuation(count, left))
-    return {**document, "omitted": omitted}
+    return {**document, "omitted": list(dict.fromkeys(omitted))}
 
 
 def _length(node: Any, path: list[str]) -> int:

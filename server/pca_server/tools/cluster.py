@@ -139,9 +139,9 @@ def _save(
 TOOL = Tool(
     "pca_cluster",
     "Cluster the rows",
-    "Says which rows go together (segments, classes, types): Ward's method on a model's scores, consolidated by "
-    "k-means. Chooses the number, says whether the groups are distinct or only cuts through one cloud, and describes "
-    "each by the original columns, with typical rows.",
+    "Which rows go together (segments, classes, types): Ward's method and k-means on a model's scores. Chooses the "
+    "number, says whether the groups are distinct or only cuts through one cloud, and describes each by the original "
+    "columns, with typical rows.",
     ClusterArguments,
     ClusterResult,
     run,

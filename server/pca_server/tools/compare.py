@@ -181,9 +181,8 @@ def _moved_columns(sides: Sequence[_Side], matches: Sequence[Match], tested: Dif
 TOOL = Tool(
     "pca_compare",
     "Compare two PCAs",
-    "Says whether two models, such as two years or two groups fitted with `where`, have the same axes on their shared "
-    "columns: each matched pair's angle, whether they differ by more than sampling would explain, and which columns "
-    "moved. For a shift in the mean, use pca_transform.",
+    "Whether two models, such as two years or groups fitted with `where`, have the same axes beyond what sampling "
+    "explains, and which columns moved. For a shift in the mean, use pca_transform.",
     CompareArguments,
     CompareResult,
     run,

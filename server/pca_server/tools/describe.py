@@ -165,11 +165,10 @@ def _rotated_scores(analysis: Analysis, components: Array, rotation: Rotation) -
 TOOL = Tool(
     "pca_describe",
     "Interpret a PCA",
-    "Says what each axis is made of, qualified by its verdict: a sentence for each, the variables' loadings, "
-    "correlations and contributions, and the most extreme rows. Also relates the columns that were not fitted to the "
-    "axes, so use it to ask whether groups differ or what an outcome follows; the summary claims only links that "
-    "chance would not give, and names rows that lie among another group. Can look up named rows and columns, and "
-    "rotate (oblimin lets factors correlate), giving the pattern and each scale's alpha.",
+    "What each axis means, and whether groups differ or an outcome follows it: columns that were not fitted are "
+    "tested against the axes, and rows that lie among another group (swaps) are named. Gives loadings, contributions "
+    "and extreme rows, or those you name. With rotation (oblimin lets factors correlate): the pattern, factor "
+    "correlations and each scale's alpha.",
     DescribeArguments,
     DescribeResult,
     run,

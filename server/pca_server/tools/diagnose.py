@@ -51,10 +51,9 @@ def run(arguments: DiagnoseArguments, workspace: Workspace) -> DiagnoseResult:
 TOOL = Tool(
     "pca_diagnose",
     "Diagnose a PCA",
-    "Says how many components summarise the table (possibly none), looking beyond the kept ones, and gives the "
-    "evidence beside the verdict: retention rules with one recommendation, the spectrum, eigenvalue gaps, bootstrap "
-    "stability, outliers among the fitted rows, KMO and Bartlett, and numerical checks. The recommendation is advice "
-    "on size; whether an axis can be read is the verdict's answer.",
+    "How many components (or factors) summarise the table, possibly none, and which fitted rows are outliers. Also "
+    "the evidence: spectrum, gaps, bootstrap, KMO and Bartlett, numerical checks. The number is advice on size; "
+    "whether an axis can be read is the verdict's answer.",
     DiagnoseArguments,
     DiagnoseResult,
     run,

@@ -196,16 +196,15 @@ def _heading(model: Model, origin: Origin, name: str | None, workspace: Workspac
 TOOL = Tool(
     "pca_fit",
     "Fit a PCA",
-    "Start here: exact principal component analysis of a table whose rows are the things to compare (else "
-    "transpose). Give one of path, text or data. Headers, labels, identifiers, number formats and missing cells are "
-    "handled, and `input` says how. Data is centred but NOT scaled by default: pass scale='standard' when columns "
-    "have different units. Keep the default for one shared unit (spectra, embeddings, yields). preprocess: log_counts "
-    "for sequencing counts (with top_variable; log1p leaves depth as PC1), hellinger for species, clr for "
-    "compositions, snv or derivative for spectra, l2 for unit rows, log_return for prices, difference for other "
-    "trending series. method: mca for categories (surveys), famd for numbers and categories, ca for a table of "
-    "counts. Returns a model_id for the other tools, fractions of the TOTAL variance, each axis's strongest "
-    "variables, a verdict on whether another sample would give each axis, and warnings. Tell the user of any with "
-    "severity 'warning'.",
+    "Start here: exact PCA of a table whose rows are the things to compare (else transpose). Give path, text or "
+    "data; headers, identifiers and gaps are handled, and it can filter (where), pivot and join (annotations) first. "
+    "NOT scaled by default: use scale='standard' for columns in different units and for rating items, the default "
+    "for one shared unit (spectra, embeddings, yields). preprocess: log_counts for sequencing counts (with "
+    "top_variable), hellinger for species, clr for a mix apart from size, snv or derivative for spectra, l2 for unit "
+    "rows, log_return for prices, difference for yields and other trends. method: mca for categories, famd for "
+    "numbers and categories, ca for a table of counts. Returns a model_id for the other tools, fractions of the "
+    "TOTAL variance, a verdict on whether another sample would give each axis, and warnings, whose `fix` is "
+    "arguments to add.",
     FitArguments,
     FitResult,
     run,

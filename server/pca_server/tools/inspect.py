@@ -30,9 +30,8 @@ def run(arguments: InspectArguments, workspace: Workspace) -> InspectResult:
 TOOL = Tool(
     "pca_inspect",
     "Look at a table",
-    "See a table before fitting it: its size, how it is read, a few rows, and each column's role, gaps, and range and "
-    "skew or levels. Takes pca_fit's arguments for choosing and shaping a table, so use it to find names for those or "
-    "to check them. Stores nothing.",
+    "See a table whose columns you do not know: its size, a few rows, and each column's role, gaps, and range and "
+    "skew or levels. Takes pca_fit's arguments for choosing and shaping a table. Stores nothing.",
     InspectArguments,
     InspectResult,
     run,

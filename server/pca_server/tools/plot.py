@@ -109,8 +109,8 @@ def _paint(arguments: PlotArguments, scene: Scene) -> Paint | None:
 TOOL = Tool(
     "pca_plot",
     "Plot a PCA",
-    "Draw a model. Returns a PNG and a text saying what it shows, from all the rows. Use color_by to compare groups. "
-    "For kind='control', new rows come as in pca_fit (path, text or data; read, where, pivot, transpose).",
+    "Draw a model: a PNG, and a text saying what it shows. For kind='control', new rows come as in pca_fit (path, "
+    "text or data; read, where, pivot, transpose).",
     PlotArguments,
     None,
     run,

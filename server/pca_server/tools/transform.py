@@ -71,7 +71,7 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
     copied = copied_columns(source.table, source.roles, arguments.keep_columns, source.label, source.levels)
     done = Transformed(
         source.n_rows,
-        _page(arguments, len(names) + len(copied.names), is_saved=destination is not None),
+        _page(arguments, source.n_rows, len(names) + len(copied.names), is_saved=destination is not None),
         OutlierWatch(*source.limits, _LISTED_OUTLIERS, arguments.confidence),
         lambda chunk: row_names(source.table, chunk, source.label),
         copied,
@@ -97,15 +97,18 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
     asked = Asked({"read": origin.read.model_dump(mode="json", exclude_none=True)} if origin else {})
     also: tuple[Code, ...] = ("dependent_rows",) if model.is_trending and source.monitor else ()
     warnings = reminders(model, verdict, record.warnings, None if count == model.n_components else count, also)
+    warnings = [warning for warning in warnings if warning.severity == "warning" or arguments.n_components]
     warnings += word_findings(findings, Setting(model, verdict, asked=asked))
     report = input_report(origin, source.table, source.label) if origin else None
     return transform_result(arguments, model, count, done, warnings, report, destination.path if destination else None)
 
 
-def _page(arguments: TransformArguments, width: int, is_saved: bool) -> range:
+def _page(arguments: TransformArguments, n_rows: int, width: int, is_saved: bool) -> range:
     limit = arguments.limit
     if limit is None:
-        limit = min(_PREVIEW_ROWS, max(_PREVIEW_NUMBERS // width, 1)) if is_saved else _PAGE_ROWS
+        # The first page of many is seldom what was wanted.
+        is_preview = is_saved or (n_rows > _PAGE_ROWS and "offset" not in arguments.model_fields_set)
+        limit = min(_PREVIEW_ROWS, max(_PREVIEW_NUMBERS // width, 1)) if is_preview else _PAGE_ROWS
     return range(arguments.offset, arguments.offset + min(limit, PAGE_NUMBERS // width))
 
 
@@ -153,11 +156,10 @@ def _save(
 TOOL = Tool(
     "pca_transform",
     "Apply a PCA",
-    "Apply a model to rows: get or save scores (reduce dimensions, make an index), or monitor new rows. With no table "
-    "it uses the fitted rows; new rows come as in pca_fit (path, text or data; read, where, pivot, transpose), with "
-    "columns matched by name. Returns each row's scores, T2 and Q with their limits, and the outliers with the columns "
-    "responsible; chance alone flags up to 10% of normal rows. For new rows, first_alarm says when and where a lasting "
-    "fault began, and the warning drift whether their mean or spread has changed. For a large table, use output_path.",
+    "Get or save scores, with your own columns and quantile groups beside them; or check new rows against the model, "
+    "given as in pca_fit (path, text or data; read, where, pivot, transpose). For new rows, first_alarm says when "
+    "and in which columns a lasting fault began, and the warning drift whether their mean or spread changed. Gives "
+    "T2 and Q with their limits; chance alone flags up to 10% of rows.",
     TransformArguments,
     TransformResult,
     run,

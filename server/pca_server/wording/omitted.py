@@ -43,7 +43,7 @@ def transformed_rows(offset: int) -> Continuation:
 
 
 def lowest_kmo(kept: int, left: int) -> str:
-    return f"KMO is listed only for the {kept} lowest columns."
+    return f"KMO beyond the {kept} lowest columns: checks=['adequacy'] lists 30."
 
 
 def figures_by_component(kept: int, left: int) -> str:
@@ -55,6 +55,7 @@ COLUMNS = fixed("columns: call pca_describe, with output_path for all of them.")
 TOP_VARIABLES = fixed("top_variables of later components: call pca_describe.")
 SCORES = fixed("row_names and scores: call pca_transform with this model_id.")
 CORRELATIONS = fixed("correlations: too many for this reply. Describe fewer components, or fit fewer columns.")
+FIGURES = fixed("Further figures of variables and levels: call pca_describe with `columns` or limit.")
 COMPONENTS = counted("more components: call pca_describe with `components`.")
 SUPPLEMENTARY = counted("weaker supplementary columns: call pca_describe with `columns`.")
 SUPPLEMENTARY_ROWS = counted("more supplementary rows: call pca_describe with `rows`.")

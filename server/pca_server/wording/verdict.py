@@ -43,10 +43,10 @@ def qualification(model: Decomposition, axis: AxisVerdict | None) -> str:
         return f"It is unjudged: {_obstacle_phrase(model, axis.obstacle)}."
     others = component_names([other for other in axis.group if other != axis.component])
     return {
-        "clear": "It is clear: another sample would give nearly this axis.",
-        "loose": "It is loose: its broad sense would hold in another sample, but not its detailed weights.",
-        "together": f"It mixes with {others} from sample to sample: read them together, or rotate them.",
-        "unstable": "It is unstable: it describes these rows only, and another sample could give quite another axis.",
+        "clear": "It is clear.",
+        "loose": "It is loose: read its broad sense only.",
+        "together": f"It mixes with {others}: read them together.",
+        "unstable": "It is unstable: it describes these rows only.",
     }[axis.status]
 
 

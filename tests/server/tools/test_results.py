@@ -77,3 +77,17 @@ def test_the_same_call_gives_the_same_result(tools):
     x[::3, 0] = np.nan
     first, second = ({**tools.fit(data=x.tolist(), solver="iterative"), "model_id": None} for _ in range(2))
     assert first == second
+
+
+@pytest.mark.parametrize("scale", ["none", "standard"])
+def test_default_replies_are_brief_begin_with_what_matters_and_can_be_had_whole(tools, scale):
+    fit = tools.fit(text=csv_text(planted(506, 14, [5, 3, 2]), [f"column{j}" for j in range(14)]), scale=scale)
+    model = {"model_id": fit["model_id"]}
+    replies = [fit, tools.diagnose(**model), tools.describe(**model), tools.transform(**model)]
+    texts = [json.dumps(reply, separators=(",", ":"), ensure_ascii=False) for reply in replies]
+    assert sum(map(len, texts)) < 16_000
+    assert all(text.encode().index(b'"omitted"') < 2000 for text in texts)
+    whole = tools.describe(**model, limit=20)
+    assert {"weight", "loading", "correlation", "cos2", "contribution"} <= whole["variables"][0].keys()
+    assert (len(whole["correlations"]["matrix"]), len(tools.transform(**model, limit=200)["scores"])) == (14, 200)
+    assert ("outliers" in replies[3], "outliers" in tools.transform(**model, offset=200)) == (True, False)
