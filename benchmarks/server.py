@@ -19,6 +19,7 @@ from pca_server.tables.read.reading import Source, read_table
 from pca_server.tables.sheet import Request
 
 RUNS = 3
+PEER = [str(Path(__file__).with_name("peer_server.py"))]
 
 
 def ours(folder, *more):
@@ -80,13 +81,13 @@ def compare(folder):
         calls += [{"path": str(path), "scale": "standard", "n_components": 5}, {"path": str(path), "n_components": 3}]
         names += [f"standardised fit of a {name}", "then a second fit with other options"]
         expected += [fractions(x, True), fractions(x, False)]
-    peer_command, own_times, peer_times = [str(Path(__file__).with_name("peer_server.py"))], [], []
+    own_times, peer_times = [], []
     for _ in range(RUNS):
         times, results = anyio.run(session, ours(folder), calls)
         for result, answer in zip(results, expected, strict=True):
             check(result, answer)
         own_times.append(times)
-        peer_times.append(anyio.run(session, peer_command, calls)[0])
+        peer_times.append(anyio.run(session, PEER, calls)[0])
     print_header("over stdio", "time", "pandas and scikit-learn", "ratio")
     for name, own, peer in zip(names, np.min(own_times, axis=0), np.min(peer_times, axis=0), strict=True):
         print_row(name, seconds(own), seconds(peer), f"{peer / own:.1f}")

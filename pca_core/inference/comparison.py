@@ -12,12 +12,14 @@ import numpy as np
 
 from pca_core.arrays import Array, largest, ratio
 from pca_core.inference.evidence import shorter_gram
+from pca_core.runtime.rows import sample_positions
 from pca_core.solvers.symmetric import all_eigenpairs
 
 LEVEL = 0.05
 _DEALS = 999
 _PAIRED_AXES, _WATCHED_COLUMNS = 12, 200
 _SMALLEST_AXIS = 1e-9
+_MEASURED_ROWS, _MOVED_ROWS = 500, 5
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,32 @@ class Difference:
     has_moved: Array
     # And the root mean square change of its covariances, in units of a column's mean variance.
     changes: Array
+    same_rows: "SameRows | None" = None
+
+
+@dataclass(frozen=True)
+class SameRows:
+    """What became of rows that are in both samples."""
+
+    # The correlation of the distances between them: near 1, the same rows are alike in both.
+    agreement: float
+    # Those whose place among the others changed most, the furthest first.
+    moved: list[str]
+
+    @classmethod
+    def of(cls, samples: Sequence[Rows], names: Sequence[str]) -> "SameRows":
+        picks = sample_positions(len(names), _MEASURED_ROWS)
+        first, second = (each.at_unit_size for each in samples)
+        distances = []
+        for rows in first[picks], second[picks]:
+            gram = rows @ rows.T
+            squares = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
+            distances.append(np.sqrt(np.maximum(squares[np.triu_indices(len(rows), 1)], 0)))
+        moves = np.square(first - second).sum(axis=1)
+        agreement = float(np.nan_to_num(np.corrcoef(distances)[0, 1], nan=1))
+        return cls(
+            agreement, [names[row] for row in largest(moves, _MOVED_ROWS).tolist() if moves[row] > _SMALLEST_AXIS]
+        )
 
 
 def compare_samples(

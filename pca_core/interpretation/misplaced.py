@@ -67,6 +67,13 @@ class Grouping:
         far, near = (len(axes) * fdtri(len(axes), freedom, level) for level in (1 - _FALSE_NAMING / n_rows, _AMONG))
         return cls(axes, centres, variances, float(far), float(near))
 
+    @property
+    def would_show_a_swap(self) -> bool:
+        """Whether a row at any group's centre would be named, had it another's label."""
+        known = ~np.isnan(self.centres[:, 0])
+        distances = _squared_distances(self.centres[known], self.centres[known], self.variances[known])
+        return bool((distances[~np.eye(len(distances), dtype=bool)] > self.far).all())
+
     def hosts(self, scores: Array, codes: Array) -> Array:
         """For each row, the other group that it lies among, or −1."""
         distances = _squared_distances(scores[:, self.axes], self.centres, self.variances)

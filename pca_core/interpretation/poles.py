@@ -33,8 +33,9 @@ class End:
     named: list[Band]
     # How many columns are worth naming, those in `named` among them.
     count: int
-    # Whether the end matters although none is.
+    # Whether the end matters although none is; and then its strongest column.
     is_diffuse: bool
+    leading: str
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,9 @@ def poles(loadings: Array, columns: CodedColumns, ordering: Ordering | None, mos
             picks = largest(np.where(marked, strength, 0), count if count <= most + spare else most)
             named = [Band(columns.names[column], column) for column in picks.tolist()]
         weighs = strength[strength > 0].sum() >= -_DIFFUSE_END * strength[strength < 0].sum()
-        return End(named, len(named) if ordering else count, bool(weighs and not named))
+        return End(
+            named, len(named) if ordering else count, bool(weighs and not named), columns.names[int(strength.argmax())]
+        )
 
     is_even = bool(sizes[columns.varying].min() > _EVEN * sizes[top])
     return Poles(

@@ -20,7 +20,9 @@ class ClusterArguments(Arguments):
 class Mark(Result):
     column: str
     level: str | None = None
-    mean: Statistic = Field(description="In the cluster, in the original units. For a level or in a ca, a share.")
+    mean: Statistic = Field(
+        description="In the original units; a share for a level, in a ca, and after clr, hellinger or log_counts."
+    )
     overall: Statistic = Field(description="The same in all the rows.")
     supplementary: bool | None = Field(None, description="The column was not fitted.")
 

@@ -37,3 +37,7 @@ class CompareResult(Result):
     components: list[Pair]
     subspace_angle: Statistic = Field(description="The largest principal angle between the compared axes, in degrees.")
     moved_columns: list[MovedColumn] = Field(description="If they differ: those that moved most, the furthest first.")
+    row_agreement: Statistic | None = Field(
+        None, description="Where both have the same rows: the correlation of the distances between them."
+    )
+    moved_rows: list[str] | None = Field(None, description="Of those rows, the ones that moved most among the others.")

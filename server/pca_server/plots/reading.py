@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pca_core.arrays import largest
+from pca_server.plots.charts.levels import levels
 from pca_server.plots.charts.supplementary import supplementary_rows
 from pca_server.plots.figures import Figure
 from pca_server.plots.gather.points import Colouring
@@ -36,6 +37,8 @@ def reading(figure: Figure, plane: Sequence[int], colouring: Colouring | None, t
         sentences += _ends(scene, plane) if figure.shows_dots or figure.shows_time else []
         sentences += [_colours(scene, plane, colouring), colouring.note] if colouring else []
         sentences += supplementary_rows(scene, plane).notes if figure.shows_dots and len(plane) == 2 else []
+        shows_levels = model.columns.has_shares and len(plane) == 2 and kind in ("overview", "circle", "biplot")
+        sentences += levels(scene, plane, kind == "biplot").notes if shows_levels else []
         sentences += [scene.sample_note()] if figure.shows_dots else []
     return " ".join(filter(None, sentences))
 

@@ -7,14 +7,18 @@ import numpy as np
 from pca_core.arrays import Array, is_sparse, largest, take_columns
 from pca_core.clustering.marks import ClusterSums
 from pca_core.phrases import clip
+from pca_core.steps.counts import row_totals
 from pca_core.steps.indicators import Indicators
-from pca_core.steps.transforms import Transform
+from pca_core.steps.transforms import Transform, divide_rows
 from pca_schemas.cluster import Mark
 from pca_server.analysis import Analysis, Projected
 from pca_server.reports.other_columns import OtherColumns
 from pca_server.tables.columns import column_text, columns_as_matrix, level_codes
 
 _MOST_FITTED, _MOST_OTHERS = 6, 3
+# These take each row's size away, so its columns are shown as shares of its total.
+ABOUT_THE_MIX = ("clr", "hellinger", "log_counts")
+_OF_WHOLE_ROWS = ("snv", "l2", "derivative")
 
 
 @dataclass(frozen=True)
@@ -41,9 +45,12 @@ def cluster_marks(analysis: Analysis, positions: Array, labels: Array) -> list[l
     model, table, others = analysis.model, analysis.table, OtherColumns.of(analysis, None)
     sizes, numeric = np.bincount(labels), [column for column in others.numeric if column not in others.categorical]
     sources = table.slots(analysis.selection.columns[model.columns.source])
-    has_other_units = model.chain.find(Transform) is not None and not model.counts
+    are_shares = model.options.preprocess in ABOUT_THE_MIX
+    # After any other step on whole rows, the file's own values say nothing of what was clustered.
+    has_other_units = model.chain.find(Transform) is not None and model.options.preprocess not in _OF_WHOLE_ROWS
+    has_other_units = has_other_units and not model.counts
     sample = table.survey.sample
-    raw_origin = _origin(take_columns(sample.numbers, sources))
+    raw_origin = np.zeros(len(sources)) if are_shares else _origin(take_columns(sample.numbers, sources))
     numbers_origin = _origin(columns_as_matrix(table, sample, numeric))
 
     def tally(part: Projected) -> _Tallied:
@@ -53,7 +60,12 @@ def cluster_marks(analysis: Analysis, positions: Array, labels: Array) -> list[l
         centre = np.zeros(len(sources)) if is_sparse(block.values) else model.columns.centre
         raw = numbers = None
         if has_other_units:
-            raw = ClusterSums.of(take_columns(part.cells.numbers, sources), memberships, raw_origin)
+            cells = take_columns(part.cells.numbers, sources)
+            if are_shares:
+                cells = divide_rows(
+                    cells, row_totals(take_columns(part.cells.numbers, table.slots(analysis.selection.columns)))
+                )
+            raw = ClusterSums.of(cells, memberships, raw_origin)
         if numeric:
             numbers = ClusterSums.of(columns_as_matrix(table, part.cells, numeric), memberships, numbers_origin)
         levels: dict[tuple[int, str], Array] = {}
@@ -116,11 +128,13 @@ def _marks(
 ) -> list[list[tuple[float, Mark]]]:
     """For each cluster, its strongest with their strengths. A level marks only where it is common."""
     is_level = np.array([level is not None for _, level in names])
-    strengths = sums.strengths(sizes)
-    strengths = np.where(is_level, np.maximum(strengths, 0), np.abs(strengths))
+    signed = sums.strengths(sizes)
+    strengths = np.where(is_level, np.maximum(signed, 0), np.abs(signed))
     means, overall = sums.means, sums.overall
     if raw:
         means, overall = np.where(is_level, means, raw.means), np.where(is_level, overall, raw.overall)
+        # A figure that points the other way from what was clustered would only mislead.
+        strengths[np.sign(means - overall) != np.sign(signed)] = 0
 
     def mark(cluster: int, place: int) -> Mark:
         column, level = names[place]

@@ -22,7 +22,13 @@ from pca_server.reports.row_ranking import RankedRows
 from pca_server.reports.trimming import Part, trimmed
 from pca_server.wording import omitted
 from pca_server.wording.axes import axis_sentence
-from pca_server.wording.describe import Standout, description_summary, misplaced_sentence, rotation_summary
+from pca_server.wording.describe import (
+    Standout,
+    description_summary,
+    misplaced_sentence,
+    projection_sentence,
+    rotation_summary,
+)
 from pca_server.wording.worded import Worded
 
 _MATRIX_COLUMNS, _PAIRS, _LISTED_SHARES = 15, 10, 60
@@ -30,6 +36,8 @@ _MATRIX_COLUMNS, _PAIRS, _LISTED_SHARES = 15, 10, 60
 _BRIEF, _BRIEF_MATRIX_COLUMNS, _BRIEF_PAIRS, _BRIEF_ROWS, _BRIEF_LEVELS, _BRIEF_SHARES = 6700, 6, 3, 4, 12, 10
 # So few levels may each repeat their column's η².
 _FEW_LEVELS = 4
+# With a rotation, the rotated figures are the subject, and these can be spared.
+_UNROTATED = ("variables", "categories", "axes", "supplementary", "rows")
 # A priority after all others.
 _LAST = 9
 # A row that makes this much of an axis is named in the summary.
@@ -84,9 +92,18 @@ def describe_result(
         rotation = rotation and rotation.model_copy(update={"categories": _with_eta2_once(rotation.categories)})
     shares = _variable_shares(model, components) if model.options.has_categories and not offset else []
     aside = found.supplementary_rows
+    summary = _summary(
+        arguments,
+        analysis,
+        found,
+        rotation,
+        misplaced_sentence(misplaced, n_misplaced, found.misplaced.sound_columns()),
+    )
+    if found.saved and found.saved.suffix.lower() == ".npz":
+        summary = f"{projection_sentence(len(found.asked), len(model.columns))} {summary}"
     result = schema.DescribeResult(
         model_id=arguments.model_id,
-        summary=_summary(arguments, analysis, found, rotation, misplaced_sentence(misplaced, n_misplaced)),
+        summary=summary,
         warnings=warning_reports(found.warnings),
         verdict=verdict_report(found.verdict),
         omitted=[],
@@ -113,19 +130,23 @@ def describe_result(
     weaker_columns = max(len(supplementary) - MOST_NUMBERS_LISTED, 0) + found.skipped_columns
     # What the caller looked up or paged through is cut last.
     rows_priority = 4 if arguments.rows or arguments.limit else 1
-    # With a rotation, the rotated figures are the subject.
-    unrotated = (0, 0) if rotation else None
     parts = [
         *WARNING_PARTS,
-        *_spare_figures(model),
-        Part(("variables",), 4, omitted.variables(offset), beyond=found.variables_beyond, spare=unrotated),
+        *([] if rotation else _spare_figures(model)),
+        *(Part((name,), _LAST, omitted.UNROTATED, spare=(0, 0)) for name in _UNROTATED if rotation),
+        Part(
+            ("variables",),
+            4,
+            None if rotation and is_brief else omitted.variables(offset),
+            beyond=found.variables_beyond,
+        ),
         Part(
             ("rows",),
             rows_priority,
-            omitted.described_rows(offset),
+            None if rotation and is_brief else omitted.described_rows(offset),
             3,
             found.rows.beyond,
-            spare=unrotated or (3, _BRIEF_ROWS),
+            spare=(3, _BRIEF_ROWS),
         ),
         Part(("supplementary_rows",), 2, omitted.SUPPLEMENTARY_ROWS, least=3, beyond=aside.beyond if aside else 0),
         Part(("supplementary_rows.cos2", "supplementary_rows.contribution"), 2, is_whole=True, spare=(2, 0)),

@@ -57,3 +57,11 @@ class MisplacedRows:
         columns = [column for column, count in self._counts.items() if count <= most]
         rows = [row for column in columns for row in self._found[column]]
         return rows[:_LISTED], sum(self._counts[column] for column in columns)
+
+    def sound_columns(self) -> list[str]:
+        """Those whose groups stand so far apart that a swap would have shown."""
+        return [
+            self._analysis.table.names[column]
+            for column, (grouping, _) in self._groupings.items()
+            if not self._counts[column] and grouping.would_show_a_swap
+        ]

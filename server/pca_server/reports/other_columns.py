@@ -152,6 +152,5 @@ class Relating:
         tally = self._tallies[column]
         # By v-test, since the most extreme centre is often that of a level with a row or two.
         levels = sorted(tally.levels(), key=lambda level: float(level.v_test[axis]))
-        return Tie(
-            axis + 1, float(tally.association().shares[axis]), link.strength, ends=(levels[-1].name, levels[0].name)
-        )
+        share, ends = float(tally.association().shares[axis]), (levels[-1].name, levels[0].name)
+        return Tie(axis + 1, share, link.strength, ends=ends, n_levels=len(levels))

@@ -63,8 +63,8 @@ def input_report(
             for name, given in pivot.items()
             if given
         },
-        rows=shown(shaping.rows[:_NAMED]) if shaping.rows else None,
-        exclude_rows=shown(shaping.exclude_rows[:_NAMED]) or None,
+        rows=_first_of(shaping.rows or ()),
+        exclude_rows=_first_of(shaping.exclude_rows),
         annotations=_annotations(origin, table),
         coded=_coded(table) or None,
         transposed=table.plan.turning is not None or None,
@@ -75,6 +75,11 @@ def input_report(
         steps=(step_sentences(fit.model) if fit else None) or None,
         notes=[*filter(None, map(reading_note, table.remarks)), *_changed_with_them(origin, fit), *notes] or None,
     )
+
+
+def _first_of(names: Sequence[str]) -> list[str] | None:
+    more = [f"… and {len(names) - _NAMED:,} more"] if len(names) > _NAMED else []
+    return shown(names[:_NAMED]) + more or None
 
 
 def _changed_with_them(origin: Origin, fit: Analysis | None) -> list[str]:

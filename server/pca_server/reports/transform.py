@@ -66,6 +66,8 @@ class Transformed:
     # Of PC1, where its quantile groups were asked for.
     cuts: Array | None
     monitor: Monitor | None
+    # The heading of the labels, and of the copied columns.
+    leading_names: list[str]
     alarm: Alarm | None = None
     incomplete: int = 0
     empty: int = 0
@@ -150,10 +152,15 @@ def transform_result(
             fields["outliers"], milder = outlier_reports(outliers, names), watch.flagged - len(outliers)
             parts.append(Part(("outliers",), 2, omitted.NEW_OUTLIERS, least=5, beyond=milder))
         if arguments.has_table:
-            monitoring = [alarm_sentence(done.alarm, watch), outlier_sentence(model, watch, outliers, names)]
+            # Beside drift, the lack of an alarm would read as an all-clear.
+            is_silent = done.alarm is None and any(warning.code == "drift" for warning in warnings)
+            alarm = "" if is_silent else alarm_sentence(done.alarm, watch)
+            monitoring = [alarm, outlier_sentence(model, watch, outliers, names)]
     result = TransformResult(
         model_id=arguments.model_id,
-        summary=transform_summary(model, arguments, done.n_rows, count, saved, done.copied.names, monitoring, warnings),
+        summary=transform_summary(
+            model, arguments, done.n_rows, count, saved, done.leading_names, monitoring, warnings
+        ),
         warnings=warning_reports(warnings),
         omitted=[],
         **variance_fields(model, min(count, LISTED_VARIANCES)),
@@ -171,7 +178,12 @@ def transform_result(
 
 def _kept_cells(done: Transformed) -> list[list[str | None]]:
     places = [1 + done.copied.names.index(name) for name in done.copied.quotable]
-    return [[None if row[place] is None else clip(str(row[place])) for place in places] for row in done.leading]
+    return [[None if row[place] is None else _spelled(row[place]) for place in places] for row in done.leading]
+
+
+def _spelled(cell: object) -> str:
+    """Without the last digits of a sum, which are rounding."""
+    return clip(str(float(f"{cell:.15g}")) if isinstance(cell, float) else str(cell))
 
 
 def _shifts(monitor: Monitor | None) -> list[Shift] | None:

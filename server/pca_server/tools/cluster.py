@@ -14,7 +14,7 @@ from pca_core.phrases import clip
 from pca_schemas.cluster import Cluster, ClusterArguments, ClusterResult
 from pca_server.analysis import Analysis, Projected, check_components, levels_of
 from pca_server.outputs import Destination, find_destination
-from pca_server.reports.cluster_marks import cluster_marks
+from pca_server.reports.cluster_marks import ABOUT_THE_MIX, cluster_marks
 from pca_server.reports.clustering import Clustering
 from pca_server.reports.common import WARNING_PARTS, shown, warning_reports
 from pca_server.reports.trimming import Part, trimmed
@@ -70,7 +70,13 @@ def run(arguments: ClusterArguments, workspace: Workspace) -> ClusterResult:
     result = ClusterResult(
         model_id=arguments.model_id,
         summary=cluster_summary(
-            found, numbers, clusters, _differ_by_size(analysis, found, numbers), bool(model.counts), warnings, saved
+            found,
+            numbers,
+            clusters,
+            _differ_by_size(analysis, found, numbers),
+            bool(model.counts) or model.options.preprocess in ABOUT_THE_MIX,
+            warnings,
+            saved,
         ),
         warnings=warning_reports(warnings),
         omitted=[],

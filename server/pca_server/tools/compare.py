@@ -8,7 +8,16 @@ import numpy as np
 from pca_core.arrays import Array, largest, pick, ratio
 from pca_core.errors import PcaError
 from pca_core.findings import Code
-from pca_core.inference.comparison import LEVEL, Difference, Match, Rows, compare_samples, match_axes, subspace_angle
+from pca_core.inference.comparison import (
+    LEVEL,
+    Difference,
+    Match,
+    Rows,
+    SameRows,
+    compare_samples,
+    match_axes,
+    subspace_angle,
+)
 from pca_core.inference.evidence import Evidence
 from pca_core.inference.verdict import FEWEST_ROWS
 from pca_core.inference.witnesses import JUDGED_COMPONENTS
@@ -19,7 +28,7 @@ from pca_core.runtime.rows import sample_positions
 from pca_core.runtime.supervision import claim
 from pca_schemas.compare import CompareArguments, CompareResult, MovedColumn, Pair
 from pca_server.analysis import Analysis, verdict_of
-from pca_server.reports.common import WARNING_PARTS, warning_reports
+from pca_server.reports.common import WARNING_PARTS, shown, warning_reports
 from pca_server.reports.trimming import Part, trimmed
 from pca_server.store.record import Record
 from pca_server.tables.cells.names import NameIndex
@@ -61,6 +70,7 @@ def run(arguments: CompareArguments, workspace: Workspace) -> CompareResult:
     differs = tested.p_value <= LEVEL if isinstance(tested, Difference) else None
     moved = _moved_columns(sides, matches, tested) if isinstance(tested, Difference) and differs else []
 
+    same_rows = tested.same_rows if isinstance(tested, Difference) else None
     verdicts = [verdict_of(side.record, workspace) for side in sides]
     also: tuple[Code, ...] = ("scale_dominance", "dependent_rows", "size_effect")
     warnings = [each for side in sides for each in reminders(side.model, (), side.record.warnings, also=also)]
@@ -88,6 +98,8 @@ def run(arguments: CompareArguments, workspace: Workspace) -> CompareResult:
         ],
         subspace_angle=subspace_angle(*axes),
         moved_columns=moved[:_LISTED_COLUMNS],
+        row_agreement=same_rows.agreement if same_rows else None,
+        moved_rows=shown(same_rows.moved) if same_rows else None,
     )
     beyond = max(len(moved) - _LISTED_COLUMNS, 0)
     return trimmed(result, [*WARNING_PARTS, Part(("moved_columns",), 1, omitted.COMPARED_COLUMNS, 3, beyond)])
@@ -143,7 +155,9 @@ def _tested(sides: Sequence[_Side], count: int, workspace: Workspace) -> Differe
     found = compare_samples([first, second], count, sd_power, inflation, are_paired)
     has_moved, changes = np.zeros(len(sides[0].shared), bool), np.zeros(len(sides[0].shared))
     has_moved[columns], changes[columns] = found.has_moved, found.changes
-    return Difference(found.p_value, has_moved, changes)
+    return Difference(
+        found.p_value, has_moved, changes, SameRows.of([first, second], own_names) if are_paired else None
+    )
 
 
 def _rows(analysis: Analysis, columns: Array) -> tuple[Rows, list[str]]:
@@ -182,7 +196,8 @@ TOOL = Tool(
     "pca_compare",
     "Compare two PCAs",
     "Whether two models, such as two years or groups fitted with `where`, have the same axes beyond what sampling "
-    "explains, and which columns moved. For a shift in the mean, use pca_transform.",
+    "explains, and which columns moved; for the same rows, whether the same ones are "
+    "still alike. For a shift in the mean, use pca_transform.",
     CompareArguments,
     CompareResult,
     run,

@@ -168,7 +168,7 @@ TOOL = Tool(
     "What each axis means, and whether groups differ or an outcome follows it: columns that were not fitted are "
     "tested against the axes, and rows that lie among another group (swaps) are named. Gives loadings, contributions "
     "and extreme rows, or those you name. With rotation (oblimin lets factors correlate): the pattern, factor "
-    "correlations and each scale's alpha.",
+    "correlations and each scale's alpha. Saves the projection as .npz.",
     DescribeArguments,
     DescribeResult,
     run,

@@ -80,6 +80,9 @@ def run(arguments: FitArguments, workspace: Workspace) -> FitResult:
     findings += [_with_standardised_view(finding, analysis) for finding in standing_findings(model, verdict)]
     if witnesses:
         findings = _without_what_zeros_cause(with_patterns(findings, model, rows, witnesses, order), analysis)
+    if any(finding.code == "wrong_shape" for finding in findings):
+        # Advice on the columns of a table that is not the one meant would only lead further astray.
+        findings = [finding for finding in findings if finding.code not in ("skewed_columns", "arch_effect")]
 
     origin = replace(choice.origin, plan=table.plan)
     warnings = word_findings(findings, Setting(model, verdict, analysis.names_at, asked, is_fit=True))

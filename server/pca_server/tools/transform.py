@@ -77,6 +77,7 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
         copied,
         _cut_points(record, workspace, arguments.quantiles) if arguments.quantiles else None,
         source.monitor,
+        [label_heading(source.table, source.label), *copied.names],
     )
     pieces = map(done.observe, source.pieces)
     if destination:
@@ -97,7 +98,9 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
     asked = Asked({"read": origin.read.model_dump(mode="json", exclude_none=True)} if origin else {})
     also: tuple[Code, ...] = ("dependent_rows",) if model.is_trending and source.monitor else ()
     warnings = reminders(model, verdict, record.warnings, None if count == model.n_components else count, also)
-    warnings = [warning for warning in warnings if warning.severity == "warning" or arguments.n_components]
+    if not arguments.n_components:
+        # How the axes are turned does not matter to whoever saves or checks rows, unless this call cuts them.
+        warnings = [warning for warning in warnings if warning.code != "spectral_gap"]
     warnings += word_findings(findings, Setting(model, verdict, asked=asked))
     report = input_report(origin, source.table, source.label) if origin else None
     return transform_result(arguments, model, count, done, warnings, report, destination.path if destination else None)
@@ -142,7 +145,7 @@ def _save(
 
     groups = [] if done.cuts is None else [_QUANTILE]
     output = Output(
-        [label_heading(source.table, source.label), *done.copied.names],
+        done.leading_names,
         names if gives_rows else [*names, "t2", "q", *groups],
         source.n_rows,
         map(block, pieces),

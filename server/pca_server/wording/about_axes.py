@@ -127,7 +127,8 @@ def _run_sentence(setting: Setting, run: Sequence[int]) -> str:
     if _are_near_equal(model, first, last) and not holds_alone:
         return f"{pair} are tied." if last == second else f"{sized(model, first)} to {sized(model, last)} are tied."
     if last == second:
-        return f"{pair} cannot be separated with {sample_size(model)}."
+        apart = f"{pair} cannot be separated with {sample_size(model)}."
+        return f"{apart} They could change places in another sample." if holds_alone else apart
     return f"{pair} cannot be separated with {sample_size(model)}, nor can the next neighbours up to PC{last}."
 
 

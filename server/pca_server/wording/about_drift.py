@@ -21,7 +21,7 @@ def word_drift(finding: found.Finding) -> Worded:
                 finding,
                 f"{count:,} of {n_rows:,} rows ({percent(count / n_rows)}) exceed the {name} limit, where chance gives "
                 f"{level(1 - confidence)}: {meaning}.",
-                "Check the units and the process, or refit.",
+                "Check the units and the process. Refit only if this is the new normal.",
             )
         case found.MeanMoved(sizes) if finding.components or finding.columns:
             moves = _at_places(finding, [f"{size:+.2f}" for size in sizes])

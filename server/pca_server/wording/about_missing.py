@@ -44,7 +44,10 @@ def _dropped_rows(finding: found.DroppedRows, setting: Setting) -> Worded:
             f"Dropped {finding.count:,} of {finding.n_rows:,} rows ({percent(finding.count / finding.n_rows)}) for "
             f"missing cells in {quoted(finding.columns)}."
         )
-        return worded(finding, headline, f"{'It is' if finding.count == 1 else 'They are'} {names}.", fix)
+        detail = f"{'It is' if finding.count == 1 else 'They are'} {names}."
+        if fix and setting.model.options.has_categories:
+            detail += " The fix keeps them, with a missing answer as a level of its own."
+        return worded(finding, headline, detail, fix)
     why = {
         "mostly empty": "with more than half of the cells missing",
         "empty": "without any value",
@@ -52,7 +55,7 @@ def _dropped_rows(finding: found.DroppedRows, setting: Setting) -> Worded:
         "zero weight": "of weight zero",
         "no counts": "without any count",
     }[finding.reason]
-    return worded(finding, f"Left out {rows} {why}: {names}.", fix=fix)
+    return worded(finding, f"Left out {rows} {why}: {names}.", "The fix would fit those too." if fix else "", fix)
 
 
 def _imputed_cells(finding: found.ImputedCells, setting: Setting) -> Worded:
@@ -91,4 +94,7 @@ def _under(setting: Setting, mode: str) -> Fix:
     """Only missing="auto" leaves out the columns that are mostly empty, so they must now be excluded."""
     emptiness = [each for each in setting.model.warnings if isinstance(each, found.EmptyColumns)]
     mostly_empty = [name for each in emptiness if not each.wholly_empty for name in each.columns]
+    if setting.model.options.missing == "impute":
+        # That was asked for.
+        return {}
     return {"missing": mode, **(setting.asked.excluding(mostly_empty) if mostly_empty else {})}

@@ -52,7 +52,7 @@ def _level(found: Poles) -> str:
 
 def _end(end: End) -> str:
     if not end.named:
-        return "several other columns taken together"
+        return f"several weaker columns led by {short(end.leading)}"
     names = [short(band.name) for band in end.named]
     if end.count > len(names):
         names.append(f"{end.count - len(names):,} more")

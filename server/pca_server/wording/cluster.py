@@ -49,7 +49,10 @@ def _cluster_sentence(cluster: Cluster, are_shares: bool) -> str:
     names = [name for name in cluster.typical_rows[:_NAMED_ROWS] if not name.isdecimal()]
     rows = count_of(cluster.size, "row") + (f", such as {quoted(names)}" if names else "")
     marks = [_mark_phrase(mark, are_shares and not mark.supplementary) for mark in cluster.marks[:_NAMED_MARKS]]
-    return f"Cluster {cluster.cluster} ({rows}) {f'has {listing(marks)}' if marks else 'is near the average'}."
+    if all(mark.supplementary for mark in cluster.marks):
+        besides = f", and has {listing(marks)}" if marks else ""
+        return f"Cluster {cluster.cluster} ({rows}) is near the average of the fitted columns{besides}."
+    return f"Cluster {cluster.cluster} ({rows}) has {listing(marks)}."
 
 
 def _mark_phrase(mark: Mark, is_share: bool) -> str:
@@ -57,7 +60,7 @@ def _mark_phrase(mark: Mark, is_share: bool) -> str:
         return f"{short(mark.column)} '{short(mark.level)}' ({mark.mean:.0%} against {mark.overall:.0%})"
     side = "high" if mark.mean > mark.overall else "low"
     if is_share:
-        return f"{side} {short(mark.column)} ({mark.mean:.1%} of its counts against {mark.overall:.1%})"
+        return f"{side} {short(mark.column)} ({percent(mark.mean)} of its total against {percent(mark.overall)})"
     return f"{side} {short(mark.column)} ({_figure(mark.mean)} against {_figure(mark.overall)})"
 
 

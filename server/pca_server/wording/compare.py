@@ -20,6 +20,7 @@ _OBSTACLES: dict[Obstacle, str] = {
     "no rows": "a table has changed or gone",
 }
 _NAMED_PAIRS, _NAMED_COLUMNS = 4, 3
+_AGREEMENTS = ((0.95, "has hardly changed"), (0.7, "has mostly stayed so"), (-1, "has changed much"))
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,16 @@ def comparison_summary(found: Comparison, warnings: Sequence[Worded]) -> str:
         )
     moved = f"What moved most is {quoted(found.moved, _NAMED_COLUMNS)}." if found.moved else ""
     alarm = headline_of(warnings, "wrong_shape", "not_converged", "scale_dominance", "size_effect")
-    return paragraph([alarm, opening, moved, *_pair_sentences(found), _settings(found.models)])
+    return paragraph([alarm, opening, moved, _rows_sentence(found), *_pair_sentences(found), _settings(found.models)])
+
+
+def _rows_sentence(found: Comparison) -> str:
+    if not isinstance(found.tested, Difference) or not (rows := found.tested.same_rows):
+        return ""
+    how = next(words for least, words in _AGREEMENTS if rows.agreement >= least)
+    moved = f"; {quoted(rows.moved[:_NAMED_COLUMNS])} moved most" if rows.moved and found.differs else ""
+    figure = f"their distances correlate at {rows.agreement:.2f}"
+    return f"Both have the same rows, and which of them are alike {how} ({figure}){moved}."
 
 
 def _pair_sentences(found: Comparison) -> list[str]:
@@ -64,7 +74,9 @@ def _pair_sentences(found: Comparison) -> list[str]:
     sentences = [f"{listing(pairs, _NAMED_PAIRS)}."] if pairs else []
     if unsteady:
         they = "its angle means" if len(unsteady) == 1 else "their angles mean"
-        sentences.append(f"{component_names(unsteady)} would not hold alone in another sample, so {they} little.")
+        sentences.append(
+            f"{component_names(unsteady)} would not hold alone in another sample, in one fit or both, so {they} little."
+        )
     return sentences
 
 

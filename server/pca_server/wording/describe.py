@@ -23,7 +23,7 @@ _NAMED_ITEMS, _MOST_OTHER_AXES, _NAMED_MISPLACED = 5, 2, 2
 # These change what the axes are about, so they come first.
 _OVERRIDING: tuple[Code, ...] = ("wrong_shape", "not_converged", "scale_dominance", "size_effect")
 # An axis separates groups if half of its variance lies between them. Cohen calls a share under 6% small.
-_SEPARATING, _SLIGHT = 0.5, 0.06
+_SEPARATING, _SEPARATING_TOGETHER, _SLIGHT = 0.5, 0.7, 0.06
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Tie:
     # For a number, its correlation. For a category, the levels that lie most clearly high and low.
     correlation: float | None = None
     ends: tuple[str, str] | None = None
+    n_levels: int = 0
 
 
 @dataclass(frozen=True)
@@ -132,13 +133,23 @@ def _alpha_sentence(rotation: schema.Rotation) -> str:
     return f"As scales, their items have alpha {listing(alphas, _SUMMARISED_ROTATED_AXES)}." if alphas else ""
 
 
-def misplaced_sentence(rows: Sequence[schema.MisplacedRow], count: int) -> str:
+def projection_sentence(count: int, width: int) -> str:
+    return (
+        f"Saved the projection: scores = ((x - mean) / divisor) @ components.T, with components {count:,} × "
+        f"{width:,}, for the `columns` and after the `steps` that the file names."
+    )
+
+
+def misplaced_sentence(rows: Sequence[schema.MisplacedRow], count: int, sound: Sequence[str]) -> str:
+    """`sound` are the columns whose groups stand apart, with every row in its place."""
+    if not rows:
+        return f"No row lies among another group of {quoted(sound, 2)}, as a swap would." if sound else ""
     cases = [
         f"'{short(row.name)}' has {short(row.column)} '{short(row.level)}' but lies among '{short(row.lies_among)}'"
         for row in rows[:_NAMED_MISPLACED]
     ]
     more = f"; and {count - len(cases):,} more" if count > len(cases) else ""
-    return f"Check for a swap or a wrong label: {'; '.join(cases)}{more}." if cases else ""
+    return f"Check for a swap or a wrong label: {'; '.join(cases)}{more}."
 
 
 def rotated_sentences(model: Decomposition, rotation: Rotation, ordering: Ordering | None, count: int) -> list[str]:
@@ -161,9 +172,13 @@ def _link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: se
         least = min(_SLIGHT, strongest.share / 2)
         notable = [tie for tie in others if tie.axis <= n_kept and tie.share >= least][:_MOST_OTHER_AXES]
         also = f"; also {listing([f'{prefix}{tie.axis} ({_figure(tie)})' for tie in notable])}" if notable else ""
+        if fainter := sum(tie.axis <= n_kept for tie in others) - len(notable):
+            also += f"; less so on {fainter} other {'axis' if fainter == 1 else 'axes'}"
+        if prefix == "PC" and _separate_only_together([strongest, *notable]):
+            also += "; taken together, these axes separate them"
         sentences.append(f"{_link_clause(short(name), strongest, axis)}{also}.")
-    if weaker := names[_MOST_LINKS:]:
-        sentences.append(f"More weakly linked: {quoted(weaker, 4)}.")
+    if cases := [f"'{short(name)}' ({_figure(relations.tied[name][0])})" for name in names[_MOST_LINKS:]]:
+        sentences.append(f"Also linked: {listing(cases, 4)}.")
     tried = component_names(relations.tried, prefix)
     if len(relations.tried) > 1:
         tried = f"any of {tried}"
@@ -172,13 +187,20 @@ def _link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: se
         sentences.append(f"Linked to {axes} taken together, though to no single one: {quoted(relations.spread, 3)}.")
     if relations.doubtful:
         axes = component_names(relations.described, prefix)
-        cases = listing([f"'{short(name)}' (p = {p_value:.2g})" for name, p_value in relations.doubtful.items()], 3)
-        sentences.append(f"With so many columns tried, a link to {axes} is neither shown nor ruled out for {cases}.")
+        doubts = listing([f"'{short(name)}' (p = {p_value:.2g})" for name, p_value in relations.doubtful.items()], 3)
+        sentences.append(f"With so many columns tried, a link to {axes} is neither shown nor ruled out for {doubts}.")
     if categories := [name for name in relations.free if name in relations.categories]:
         sentences.append(f"The levels of {quoted(categories, 3)} do not clearly differ on {tried}.")
     if numbers := [name for name in relations.free if name not in relations.categories]:
         sentences.append(f"No clear link to {tried} was found for {quoted(numbers, 3)}.")
     return sentences
+
+
+def _separate_only_together(ties: Sequence[Tie]) -> bool:
+    """For two levels, the shares on uncorrelated axes add up to that on the best line through them."""
+    return ties[0].n_levels == 2 and ties[0].strength < _SEPARATING < _SEPARATING_TOGETHER <= sum(
+        tie.strength for tie in ties
+    )
 
 
 def _link_clause(name: str, tie: Tie, axis: str) -> str:

@@ -61,7 +61,7 @@ def _subject(model: Model, top_variable_share: float | None) -> str:
     is_level = columns.share_factor > 0
     n_categories = len(set(columns.source[is_level].tolist()))
     parts = [count_of(int((~is_level).sum()), "number")] if method == "famd" else []
-    parts.append(f"{n_categories:,} {'category' if n_categories == 1 else 'categories'} ({is_level.sum():,} levels)")
+    parts.append(f"{count_of(n_categories, 'categorical column')} ({is_level.sum():,} levels)")
     return f"inertia, in {'an MCA' if method == 'mca' else 'a FAMD'} of {' and '.join(parts)}"
 
 

@@ -41,7 +41,8 @@ def alarm_sentence(alarm: Alarm | None, watch: OutlierWatch) -> str:
         return "No alarm is sustained." if watch.flagged and watch.n_rows >= _ROWS_OF_A_RUN else ""
     name = "" if alarm.name == str(alarm.row) else f" ('{short(alarm.name)}')"
     where = f", mostly in {quoted(alarm.columns)}" if alarm.columns else ""
-    return f"The first sustained alarm begins at row {alarm.row:,}{name}{where}."
+    opening = "The" if watch.n_rows >= _ROWS_OF_A_RUN else "If these rows are a run in time, the"
+    return f"{opening} first sustained alarm begins at row {alarm.row:,}{name}{where}."
 
 
 def _far_row(row: Outlier, name: str) -> str:

@@ -16,7 +16,7 @@ def transform_summary(
     n_rows: int,
     count: int,
     saved: Path | None,
-    copied: Sequence[str],
+    leading: Sequence[str],
     monitoring: Sequence[str],
     warnings: Sequence[Worded],
 ) -> str:
@@ -34,7 +34,7 @@ def transform_summary(
     if arguments.rotation != "none":
         opening += f", rotated by {arguments.rotation} as in pca_describe, to scores of unit variance"
     if saved:
-        layout = _layout(arguments, saved, len(model.columns) if arguments.gives_rows else count, copied)
+        layout = _layout(arguments, saved, len(model.columns) if arguments.gives_rows else count, leading)
         opening += f"; saved to {clip(str(saved), 300)} as {layout}"
     groups = ""
     if arguments.quantiles:
@@ -45,10 +45,10 @@ def transform_summary(
         )
     # How the axes are turned does not matter to whoever saves or checks rows.
     headline = headline_of(warning for warning in warnings if warning.code != "spectral_gap")
-    return paragraph([f"{opening}.", groups, *monitoring, headline], optional=monitoring[1:])
+    return paragraph([f"{opening}.", groups, *monitoring[:1], headline, *monitoring[1:]], optional=monitoring[1:])
 
 
-def _layout(arguments: TransformArguments, saved: Path, width: int, copied: Sequence[str]) -> str:
+def _layout(arguments: TransformArguments, saved: Path, width: int, leading: Sequence[str]) -> str:
     if saved.suffix.lower() == ".npy":
         return f"a float64 array of {count_of(width, 'column')}"
     scores = [
@@ -58,4 +58,4 @@ def _layout(arguments: TransformArguments, saved: Path, width: int, copied: Sequ
         *(["PC1_quantile"] if arguments.quantiles else []),
     ]
     values = count_of(width, "column") if arguments.gives_rows else listing(scores)
-    return f"the row labels, then {quoted(copied, 3)}, then {values}" if copied else f"the row labels, then {values}"
+    return f"{quoted(leading, 4)}, then {values}"

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import subspace_angles
+from scipy.spatial.distance import pdist
 
 from tests.clients import Tools
 from tests.tables import csv_text, planted, reference
@@ -134,3 +135,24 @@ def test_rows_with_the_same_names_are_paired_by_name_which_shows_a_slight_turn(t
     texts = csv_text(sample(0), "abcdef", list(names)), csv_text(sample(0, 2)[order], "abcdef", list(names[order]))
     assert tools.compare(model_ids=[tools.fit(text=text)["model_id"] for text in texts])["differs"]
     assert not compared(tools, sample(0), sample(0, 2))["differs"]
+
+
+def test_the_same_rows_in_two_fits_say_how_far_their_distances_agree(tools):
+    before, names = sample(0, n=60), [f"s{row}" for row in range(60)]
+    after = before.copy()
+    after[7] += 6
+    ids = [tools.fit(text=csv_text(x, "abcdef", names))["model_id"] for x in (before, after)]
+    result = tools.compare(model_ids=ids)
+    assert result["row_agreement"] == pytest.approx(np.corrcoef(pdist(before), pdist(after))[0, 1], abs=1e-5)
+    assert result["moved_rows"][0] == "s7"
+
+
+def test_clusters_of_a_mix_are_described_by_shares_and_not_by_amounts(tools):
+    mix = np.where(np.arange(40)[:, None] < 20, [6, 2, 2], [2, 4, 4]) * RNG.lognormal(0, 0.05, (40, 3))
+    # The rows with the smaller share of the first column have more of it.
+    amounts = mix * np.where(np.arange(40) < 20, 1, 10)[:, None]
+    result = tools.cluster(model_id=tools.fit(text=csv_text(amounts, "abc"), preprocess="clr")["model_id"])
+    shares = amounts[:, 0] / amounts.sum(axis=1)
+    found = sorted(mark["mean"] for each in result["clusters"] for mark in each["marks"] if mark["column"] == "a")
+    assert_allclose(found, [shares[20:].mean(), shares[:20].mean()], rtol=1e-5)
+    assert f"high a ({shares[:20].mean():.1%} of its total" in result["summary"]

@@ -193,7 +193,7 @@ def test_an_oblique_rotation_is_rs_and_its_scores_give_the_pattern(tools, method
 
 def test_a_categorys_p_value_is_manovas_whatever_the_rotation(tools):
     model = {"model_id": tools.fit(path="survey.csv", columns=ITEMS, scale="standard", n_components=3)["model_id"]}
-    described = tools.describe(**model, rotation="oblimin")
+    described = tools.describe(**model, rotation="oblimin", limit=20)
     for categories in described["categories"], described["rotation"]["categories"]:
         p_values = {level["column"]: level["p_value"] for level in categories}
         # Long tails in a small level widen the test a little.

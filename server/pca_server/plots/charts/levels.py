@@ -14,12 +14,13 @@ from pca_server.plots.drawing.panel import Panel, Things
 from pca_server.plots.drawing.style import VERMILION, Spec
 from pca_server.plots.gather.scene import Scene
 
-_MOST_POINTS, _MOST_NAMED = 400, 24
+_MOST_POINTS, _MOST_AMONG_ROWS, _MOST_NAMED = 400, 30, 24
 
 
-def levels(scene: Scene, plane: Sequence[int], most: int = _MOST_POINTS, colour: str = VERMILION) -> Overlay:
+def levels(scene: Scene, plane: Sequence[int], is_among_rows: bool = False, colour: str = VERMILION) -> Overlay:
     """Those that contribute most to the plane come first."""
     columns, axes = scene.model.columns, np.array(plane) - 1
+    most = _MOST_AMONG_ROWS if is_among_rows else _MOST_POINTS
     every = np.flatnonzero(columns.share_factor > 0)
     drawn = every[largest(np.square(scene.axes.loadings[np.ix_(axes, every)]).sum(axis=0), most)]
     places, what = scene.axes.coordinates[np.ix_(axes, drawn)].T, "columns" if scene.model.counts else "levels"
@@ -29,7 +30,7 @@ def levels(scene: Scene, plane: Sequence[int], most: int = _MOST_POINTS, colour:
         mark = {"type": "point", "shape": "triangle-up", "filled": True, "size": 60, "opacity": 1, "color": colour}
         return [layer(mark, frame.position(), x=x, y=y)]
 
-    note = f"Triangles: the {what}."
+    note = f"Triangles: all {len(every):,} {what}."
     if len(drawn) < len(every):
         note = f"Triangles: the {len(drawn)} of {len(every):,} {what} that contribute most."
     names, facts = full_names(pick(columns.names, drawn)), axis_facts(scene, plane, places, "")

@@ -18,7 +18,7 @@ from pca_server.plots.drawing.style import BLUE, GREY, INK, MUTED, VERMILION
 from pca_server.plots.gather.points import Colouring
 from pca_server.plots.gather.scene import Scene
 
-_ARROWS, _BAND_ARROWS, _LEVELS = 12, 8, 30
+_ARROWS, _BAND_ARROWS = 12, 8
 # The longest arrow reaches this share of the way to the rows at this quantile.
 _ARROW_REACH, _OUTER_ROWS = 0.85, 0.98
 # Behind a biplot's arrows, more dots than this are grey.
@@ -46,7 +46,7 @@ def scores_panel(scene: Scene, plane: Sequence[int], colouring: Colouring | None
         overlays.append(supplementary_levels(scene, plane))
     if is_biplot:
         colour = INK if colouring else VERMILION
-        overlays += [levels(scene, plane, _LEVELS, colour)] if scene.model.columns.has_shares else []
+        overlays += [levels(scene, plane, True, colour)] if scene.model.columns.has_shares else []
         overlays.append(_loadings(scene, plane, float(np.quantile(distances[scene.is_sampled], _OUTER_ROWS)), colour))
     return map_panel(scene, "Biplot" if is_biplot else "Scores", plane, overlays, drawn.legend)
 

@@ -25,7 +25,7 @@ _POINT_FORM = r"^(?:(?:\d+|[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})
 _COMMA_FORM = r"^(?:(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?|,\d+)" + _EXPONENT
 _EITHER_POINT = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _PLAIN_COMMA = r"^-?(?:[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})|(?:0|[0-9]{4,}),[0-9]{3})$"
-_WORTH_A_SHORTCUT = 1000
+_WORTH_A_SHORTCUT, _PROBED_CELLS, _SIGNED_SHARE = 1000, 200, 0.02
 # Loose and quick: for telling layouts apart, and for noticing numbers in a column of text.
 LOOKS_NUMERIC = r"^[-+−–(\s$€£¥]*[.,]?\d[\d.,'\u00a0\u202f]*(?: \d{3}[\d.,]*)*(?:[eEdD][+-]?\d+)?[-)\s%$€£¥]*$"
 
@@ -57,6 +57,8 @@ def parse_cells(
     cells: pl.Series, missing_words: Sequence[str], has_decimal_comma: Callable[[Array], Array]
 ) -> ParsedCells:
     """`has_decimal_comma` answers for the cells at some positions: it settles those that read both ways."""
+    if len(cells) > _WORTH_A_SHORTCUT and (parsed := _with_one_sign(cells, missing_words, has_decimal_comma)):
+        return parsed
     cell = pl.col("cell")
     plain = (
         cells.to_frame("cell")
@@ -106,6 +108,27 @@ def parse_cells(
 
 def is_missing_word(cells: pl.Series, missing_words: Sequence[str] = ()) -> pl.Series:
     return cells.str.to_lowercase().is_in(_all_missing(missing_words))
+
+
+def _with_one_sign(
+    cells: pl.Series, missing_words: Sequence[str], has_decimal_comma: Callable[[Array], Array]
+) -> ParsedCells | None:
+    """Where many are a plain number and one sign, such as 12.5% or $4, they are parsed without it."""
+    probe = cells.gather_every(len(cells) // _PROBED_CELLS)
+    signs = probe.str.extract(r"^([$€£¥])[\d.]+$").fill_null(probe.str.extract(r"^-?[\d.,]+(%)$")).drop_nulls()
+    if len(signs) < _SIGNED_SHARE * len(probe):
+        return None
+    sign = str(signs.mode().sort()[0])
+    cell = pl.col("cell")
+    is_plain = cell.str.contains(r"^-?[0-9][0-9.,]*%$" if sign == "%" else rf"^[{sign}][0-9][0-9.,]*$").fill_null(False)
+    bare = pl.when(is_plain).then(cell.str.strip_chars(sign)).otherwise(cell)
+    found = cells.to_frame("cell").lazy().select(bare=bare, signed=is_plain).collect()
+    if not found["signed"].any():
+        return None
+    parsed = parse_cells(found["bare"], missing_words, has_decimal_comma)
+    signed = np.flatnonzero(found["signed"].to_numpy() & (parsed.kinds >= Cell.WHOLE))
+    marks = pl.concat([parsed.marks.alias(""), pl.repeat(sign, len(signed), dtype=pl.String, eager=True).alias("")])
+    return ParsedCells(parsed.values, parsed.kinds, np.append(parsed.marked_cells, signed), marks)
 
 
 def _all_missing(missing_words: Sequence[str]) -> list[str]:

@@ -51,16 +51,19 @@ class Dialect:
 def _squeeze_spaces(text: bytes) -> bytes:
     """Each run of spaces or tabs between fields becomes one tab. Quoted text is left alone."""
     codes = np.frombuffer(text.replace("\u00a0".encode(), b" ") if not text.isascii() else text, np.uint8)
-    gap = (codes == 32) | (codes == 9) | (codes == 13)
+    gap = codes == 32
+    for other in b"\t\r":
+        if other in text:
+            gap |= codes == other
     if b'"' in text:
         gap &= ~np.logical_xor.accumulate(codes == 34)
-    # Keep a run's last byte if a field follows it; then drop those that open a line.
-    field_follows = np.append(~gap[1:] & (codes[1:] != 10), False)[: len(codes)]
-    keep = ~gap | field_follows
-    codes, gap = codes[keep], gap[keep]
-    codes[gap] = 9
-    opens_line = np.insert(codes[:-1] == 10, 0, True)[: len(codes)]
-    return bytes(codes[~(gap & opens_line)].data)
+    # A run's first byte becomes the tab, unless it opens a line. The others become NUL, which no text holds.
+    ends_field = np.zeros_like(gap)
+    ends_line = codes == 10
+    np.greater(gap[1:], gap[:-1] | ends_line[:-1], out=ends_field[1:])
+    squeezed: bytes = (codes * ~gap + np.uint8(9) * ends_field).tobytes().translate(None, b"\0")
+    has_trailing_gaps = (gap[:-1] & ends_line[1:]).any()
+    return (squeezed.replace(b"\t\n", b"\n") if has_trailing_gaps else squeezed).removesuffix(b"\t")
 
 
 def _squeeze_wide_gaps(text: bytes) -> bytes:

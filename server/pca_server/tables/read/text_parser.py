@@ -18,6 +18,7 @@ from pca_server.tables.detect.layout import Layout
 from pca_server.tables.detect.notes import numbers_on, skipped_line, uncommented
 from pca_server.tables.read.frames import batch_of_frame
 from pca_server.tables.read.text_body import BodyPiece
+from pca_server.tables.read.text_stream import count_byte
 from pca_server.tables.sheet import Batch, ColumnPlan, batch_of_rows
 from pca_server.tables.skipped import Numbers
 
@@ -92,7 +93,7 @@ class Parser:
         if frame is None:
             return None
         # A quote in mid-field makes Polars join lines, and spaces leave no mark where a cell is absent.
-        if b'"' in text and frame.height != text.count(b"\n") + (not text.endswith(b"\n")):
+        if b'"' in text and frame.height != count_byte(text, b"\n") + (not text.endswith(b"\n")):
             return None
         if self.dialect.is_spaced and frame[:, -1].null_count() > frame[:, 0].null_count():
             return None

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import IO
 
+import numpy as np
+
 from pca_core.errors import PcaError
 from pca_core.phrases import byte_size, clip
 from pca_core.runtime.supervision import checkpoint, claim
@@ -17,6 +19,7 @@ OpenStream = Callable[[], AbstractContextManager[IO[bytes]]]
 
 # Python's objects take this many times the JSON that they came from.
 JSON_EXPANSION = 8
+_CACHED_BYTES = 2**19
 
 
 def text_pieces(
@@ -57,6 +60,15 @@ def text_pieces(
     yield (ready or b"") + rest, True
 
 
+def count_byte(text: bytes | memoryview, byte: bytes) -> int:
+    """Several times as fast as `bytes.count`, and other threads can run meanwhile."""
+    codes = np.frombuffer(text, np.uint8)
+    return sum(
+        int(np.count_nonzero(codes[start : start + _CACHED_BYTES] == ord(byte)))
+        for start in range(0, len(codes), _CACHED_BYTES)
+    )
+
+
 def _refuse_long_line(length: int, json: bool) -> None:
     """A whole JSON document is often one line, so only the memory budget bounds that."""
     if json:
@@ -72,7 +84,7 @@ def _last_line_end(block: bytes) -> int:
     """Not inside quotes, where a label may hold a line break. A quote that never closes is ignored."""
     last = end = block.rfind(b"\n") + 1
     if b'"' in block:
-        quotes = block.count(b'"', 0, end)
+        quotes = count_byte(memoryview(block)[:end], b'"')
         for _ in range(200):
             if quotes % 2 == 0 or not end:
                 return end if end or len(block) < 2**20 else last
