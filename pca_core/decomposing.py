@@ -14,8 +14,11 @@ from pca_core.options import Solver
 from pca_core.projection import Projection, reduce_fitted
 from pca_core.runtime.rows import Rows, held
 from pca_core.solvers.centred import Centred
+from pca_core.solvers.costs import short_side
+from pca_core.solvers.gram import eigenvalues_by_gram
 from pca_core.solvers.moments import summarise
 from pca_core.solvers.routes import choose_route, solve
+from pca_core.solvers.short_side import ShortSide
 from pca_core.solvers.solution import Demand
 from pca_core.steps.chain import Chain
 from pca_core.steps.coding import CodedColumns
@@ -121,6 +124,19 @@ def deepen(fitted: Decomposition, table: Rows, count: int, whole_spectrum: bool 
         return deeper
     # Tied axes are arbitrary and differ between routes, so the kept ones stay as they were stored.
     return replace(deeper, axes=np.vstack([fitted.axes, deeper.axes[fitted.n_components :]]))
+
+
+def with_later_eigenvalues(fitted: Decomposition, table: Rows) -> Decomposition:
+    """As far as they come cheaply. In a large table, the last of them would cost ten times all the others."""
+    rows = fitted.chain.over(table)
+    is_tall = short_side(rows.shape) == rows.shape.n_columns
+    rows = rows if is_tall else held(rows)
+    # Float32 products would vouch for too few.
+    moments = summarise(rows, is_tall and not rows.shape.single_precision)
+    columns, single_precision = fitted.columns, table.shape.single_precision and fitted.chain.find(Transform) is None
+    centred = Centred(rows, moments, columns.sd_power, fitted.ddof, single_precision, columns.share_factor)
+    values, rank = eigenvalues_by_gram(ShortSide(centred))
+    return replace(fitted, spectrum=values * centred.variance_unit, rank=rank)
 
 
 def given_row_count(fitted: Decomposition) -> int:

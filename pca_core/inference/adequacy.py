@@ -7,7 +7,6 @@ import numpy as np
 
 from pca_core.arrays import Array, ratio
 from pca_core.inference.evidence import Evidence
-from pca_core.solvers.symmetric import all_eigenpairs
 from pca_core.tolerances import product_rounding
 
 Obstacle = Literal["not numbers", "one column", "too few rows", "too costly", "dependent columns", "no sample size"]
@@ -42,10 +41,10 @@ def adequacy(evidence: Evidence) -> Adequacy:
     if evidence.correlation is None:
         return Adequacy(obstacle="too costly")
     correlation = evidence.correlation[np.ix_(varying, varying)]
-    values, vectors = all_eigenpairs(correlation)
+    values = np.linalg.eigvalsh(correlation)[::-1]
     if values[-1] <= 10 * product_rounding(max(model.n_rows, 2)) * width:
         return Adequacy(obstacle="dependent columns")
-    inverse = (vectors.T / values) @ vectors
+    inverse = np.linalg.inv(correlation)
     norms = np.sqrt(inverse.diagonal())
     plain, partial = (
         _off_diagonal_squares(correlation),

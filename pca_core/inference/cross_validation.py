@@ -4,6 +4,7 @@ The axes come from other rows. Each cell of a held-out row is then predicted fro
 row under probabilistic PCA, which has a closed form: its error is (Ωz)ⱼ / Ωⱼⱼ for precision Ω.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -17,25 +18,25 @@ from pca_core.runtime.threads import in_parallel
 from pca_core.solvers.symmetric import all_eigenpairs
 
 _FOLDS = 5
-_MOST_CELLS = 1_000_000
-_MOST_COMPONENTS = 200
+_MOST_CELLS, _FEWEST_COLUMNS = 1_000_000, 400
+_MOST_COMPONENTS, _EACH_COUNT = 200, 60
 # The search ends after this many components in a row that do not help.
 _PATIENCE = 6
 # In standard errors. With dependent rows there is no third test to outvote a count that chance has raised.
 _DEPENDENT_MARGIN = 2
 
 
-def cross_validate(values: Array, null: NullModel, rng: np.random.Generator) -> tuple[int, Array]:
-    """The fewest components within a standard error of the best, and each column's error with them."""
+def cross_validate(values: Array, null: NullModel, rng: np.random.Generator) -> tuple[int, Callable[[], Array]]:
+    """The fewest components within a standard error of the best, and a way to each column's error with them."""
     n_rows, n_columns = values.shape
     most = min(n_columns - 1, n_rows - -(-n_rows // _FOLDS) - 2, _MOST_COMPONENTS)
     if most < 1:
-        return 0, np.square(values).mean(axis=0)
+        return 0, lambda: np.square(values).mean(axis=0)
     membership = null.folds(_FOLDS, rng)
     # Errors are measured on a bounded sample of cells, though the axes come from all of them.
     judged = np.zeros(n_rows, bool)
     judged[sample_positions(n_rows, max(_MOST_CELLS // n_columns, 200))] = True
-    columns = sample_positions(n_columns, _MOST_CELLS // int(judged.sum()))
+    columns = sample_positions(n_columns, max(_MOST_CELLS // 4 // int(judged.sum()), _FEWEST_COLUMNS))
     gram = shorter_gram(values)
     folds = in_parallel(
         lambda fold: _Fold(values, gram, membership == fold, judged, most, columns), range(min(_FOLDS, n_rows))
@@ -50,7 +51,7 @@ def cross_validate(values: Array, null: NullModel, rng: np.random.Generator) -> 
         )
         best, misses = (count, 0) if by_row[count].mean() < by_row[best].mean() else (best, misses + 1)
         # Beyond sixty components, the exact count is neither meaningful nor worth the time.
-        count += max(count // 30, 1)
+        count += 1 if count < _EACH_COUNT else max(min(count // 12, most - count), 1)
 
     def is_as_good(count: int) -> bool:
         loss = by_row[count] - by_row[best]
@@ -59,8 +60,12 @@ def cross_validate(values: Array, null: NullModel, rng: np.random.Generator) -> 
         return bool(loss.mean() <= margin + 1e-12 * by_row[0].mean())
 
     count = next(filter(is_as_good, by_row))
-    totals = in_parallel(lambda fold: fold.errors(count, every_column=True).sum(axis=0), folds)
-    return count, np.sum(totals, axis=0) / judged.sum()
+
+    def column_errors() -> Array:
+        totals = in_parallel(lambda fold: fold.errors(count, every_column=True).sum(axis=0), folds)
+        return np.asarray(np.sum(totals, axis=0) / judged.sum())
+
+    return count, column_errors
 
 
 class _Fold:

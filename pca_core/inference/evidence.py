@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pca_core.arrays import Array, ratio
-from pca_core.decomposing import deepen
+from pca_core.decomposing import deepen, with_later_eigenvalues
 from pca_core.decomposition import Decomposition
 from pca_core.inference.null_model import NullModel
 from pca_core.inference.row_order import AS_THEY_STAND, RowOrder
@@ -25,7 +25,8 @@ from pca_core.steps.imputation import FillCells
 _FEWEST_ROWS, _SAMPLE_ROWS, _SAMPLE_SIDE, _SAMPLE_CELLS = 200, 20_000, 1000, 25_000_000
 # Resampling costs rows × columns × the shorter of the two, many times over.
 _SAMPLE_WORK = 2 * 10**9
-_WHOLE_SPECTRUM_SECONDS = 8
+# Beyond this side, the smallest eigenvalues are refined only on request.
+_WHOLE_SPECTRUM_SECONDS, _REFINED_SIDE = 7, 700
 # How many components are looked at, with the whole spectrum and without.
 _LEADING, _LEADING_IF_COSTLY = 20, 10
 LARGEST_COVARIANCE_SIDE = 2000
@@ -61,8 +62,11 @@ class Sample:
 class Evidence:
     """`table` is the table as it was given to the fit."""
 
-    def __init__(self, model: Model, table: Rows, seed: int = 0, order: RowOrder = AS_THEY_STAND) -> None:
-        self.model, self.table, self.seed, self.order = model, table, seed, order
+    def __init__(
+        self, model: Model, table: Rows, seed: int = 0, order: RowOrder = AS_THEY_STAND, is_thorough: bool = False
+    ) -> None:
+        """Thorough evidence has even the smallest eigenvalues of a large table, whatever they cost."""
+        self.model, self.table, self.seed, self.order, self._is_thorough = model, table, seed, order, is_thorough
 
     def random(self, stream: int) -> np.random.Generator:
         """A generator for each use, so that no check's result depends on which others ran."""
@@ -70,24 +74,49 @@ class Evidence:
 
     @lazy
     def deep(self) -> Decomposition:
-        """The model with components beyond its cut, and the whole spectrum where that is affordable."""
-        whole = True
-        if self.model.has_rows:
-            shape = self.model.chain.over(self.table).shape
-            side = costs.short_side(shape)
-            affordable = costs.gram_seconds(shape, True) < _WHOLE_SPECTRUM_SECONDS or side <= _SAMPLE_SIDE
-            whole = affordable and svd_bytes(side) < memory_limit()
+        """The model with eigenvalues beyond its cut, and the whole spectrum where that is affordable."""
+        if self._quick:
+            return self._quick
+        whole = self._can_afford_all and (self._is_thorough or self._side <= _SAMPLE_SIDE)
         count = max(self.model.n_components + 1, _LEADING if whole else _LEADING_IF_COSTLY)
         return deepen(self.model, self.table, count, whole)
 
     @lazy
     def spectrum_is_whole(self) -> bool:
-        return self.deep.rank == len(self.deep.spectrum) and self.deep.solver.name != "iterative"
+        is_exact = self._quick is not None or self.deep.solver.name != "iterative"
+        return is_exact and self.deep.rank == len(self.deep.spectrum)
 
     @lazy
     def spectrum(self) -> Array:
         """Every eigenvalue that is known to full accuracy."""
-        return self.deep.spectrum if self.spectrum_is_whole else self.deep.explained_variance
+        return self.deep.spectrum if self.spectrum_is_whole or self._quick else self.deep.explained_variance
+
+    @lazy
+    def _side(self) -> int:
+        return costs.short_side(self.model.chain.over(self.table).shape) if self.model.has_rows else 0
+
+    @lazy
+    def _can_afford_all(self) -> bool:
+        if not self.model.has_rows:
+            return True
+        is_quick = costs.gram_seconds(self.model.chain.over(self.table).shape, True) < _WHOLE_SPECTRUM_SECONDS
+        return (is_quick or self._side <= _SAMPLE_SIDE) and svd_bytes(self._side) < memory_limit()
+
+    @lazy
+    def _quick(self) -> Decomposition | None:
+        """A large table's eigenvalues from one pass, if those reach well beyond the cut."""
+        if (
+            self._is_thorough
+            or self._side <= _REFINED_SIDE
+            or not (self._can_afford_all and self.model.solver.converged)
+        ):
+            return None
+        found = with_later_eigenvalues(self.model, self.table)
+        return found if len(found.spectrum) > max(self.model.n_components, _LEADING) else None
+
+    def eigenvalues(self, count: int) -> Array:
+        """At least so many, if there are."""
+        return self.spectrum if len(self.spectrum) > count else deepen(self.deep, self.table, count).spectrum
 
     @lazy
     def covariance(self) -> Array | None:
@@ -117,6 +146,10 @@ class Evidence:
             return None
         cells = int(min(_SAMPLE_CELLS, memory_limit() // 64))
         most = min(_SAMPLE_ROWS, _SAMPLE_WORK // width**2) if width <= _SAMPLE_SIDE else _SAMPLE_SIDE
+        if min(model.n_rows, width) > _SAMPLE_SIDE:
+            # The tests cost the cube of this, and should cost less than the table's own SVD.
+            svd_side = (model.n_rows * width * min(model.n_rows, width)) ** (1 / 3)
+            most = int(np.clip(svd_side / 3, _REFINED_SIDE, _SAMPLE_SIDE))
         n_rows = min(model.n_rows, most, max(cells // width, _FEWEST_ROWS))
         if not model.has_rows:
             values = simulated_rows(given_covariance(model, self.table), n_rows, self.random(0))

@@ -9,10 +9,12 @@ from pca_core.inference.evidence import Evidence, Sample, shorter_gram
 from pca_core.runtime.supervision import checkpoint
 from pca_core.runtime.threads import in_parallel
 
-_FEWEST_DRAWS, _MOST_DRAWS = 8, 200
+_FEWEST_DRAWS, _MOST_DRAWS = 2, 200
 _DRAWS_FOR_A_PERCENTILE = 40
 # Estimated, not clocked, so that the result does not depend on the machine's load.
-_SECONDS = 1.5
+_SECONDS = 0.4
+# Of the Tracy–Widom law, which the largest eigenvalue of noise follows.
+_TRACY_WIDOM_SD = 1.27
 
 
 class Parallel(NamedTuple):
@@ -46,11 +48,13 @@ def parallel_count(evidence: Evidence, sample: Sample, percentile: float = 0.95)
         return np.linalg.eigvalsh(shorter_gram(shuffled))[::-1]
 
     null = np.array(in_parallel(eigenvalues, evidence.random(1).spawn(draws)))
-    # With few draws the percentile comes from their mean and spread, widened for not knowing either.
+    # With few draws the percentile comes from their mean and spread, which is at least that of even noise.
     if draws >= _DRAWS_FOR_A_PERCENTILE:
         limits = np.quantile(null, percentile, axis=0)
     else:
-        limits = null.mean(axis=0) + 2 * null.std(axis=0, ddof=1)
+        sides = np.sqrt(values.shape)
+        least = _TRACY_WIDOM_SD * (1 / sides).sum() ** (1 / 3) / sides.sum() * null.mean(axis=0)
+        limits = null.mean(axis=0) + 2 * np.maximum(null.std(axis=0, ddof=1), least) * np.sqrt(1 + 1 / draws)
     observed = np.linalg.eigvalsh(shorter_gram(values * roots if weighted else values))[::-1]
     # Filled cells lie on the components, which raises those by up to twice the cells' share.
     filled_share = 0 if sample.filled_cells is None else sample.filled_cells.mean() / len(model.chain.given_names)

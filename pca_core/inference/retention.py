@@ -12,9 +12,10 @@ import numpy as np
 from pca_core.arrays import Array, ratio
 from pca_core.inference.contingency import count_beyond_independence
 from pca_core.inference.cross_validation import cross_validate
-from pca_core.inference.evidence import Evidence, shorter_gram
+from pca_core.inference.evidence import Evidence, Sample, shorter_gram
 from pca_core.inference.noise import stands_above_noise
 from pca_core.inference.parallel_analysis import parallel_count
+from pca_core.runtime.threads import both
 from pca_core.solvers.solution import Demand
 
 # Cross-validation that keeps this share of the columns, and more than the other tests, is only
@@ -41,12 +42,10 @@ class Retention:
 
 
 def retention(evidence: Evidence) -> Retention:
-    """Three tests against chance vote, since each fails in its own way.
-
-    Shuffling misses components behind a strong first one. The threshold and cross-validation take
-    uneven noise for structure, so where they find more, they are run again with the noise evened out.
-    """
-    rules, sample, model = _spectrum_rules(evidence), evidence.sample, evidence.model
+    sample, model = evidence.sample, evidence.model
+    if sample is not None and not (model.is_trending or model.columns.has_shares):
+        return _voted(evidence, sample.as_measured())
+    rules = _spectrum_rules(evidence)
     if sample is None:
         return Retention(rules["kaiser"], "kaiser", rules)
     if model.is_trending:
@@ -56,16 +55,27 @@ def retention(evidence: Evidence) -> Retention:
             return Retention(rules["kaiser"], "kaiser", rules)
         votes = {"chi_squared": count_beyond_independence(evidence.deep, total)}
         return Retention(votes["chi_squared"], "vote", rules | votes, tuple(votes))
-    sample = sample.as_measured()
-    if model.columns.has_shares:
-        # The other two tests would take the ties among one category's indicators for structure.
-        count, shuffles, chance = parallel_count(evidence, sample, _LONE_PERCENTILE)
-        return Retention(count, "vote", rules | {"parallel": count}, ("parallel",), (), shuffles, chance)
+    # The other two tests would take the ties among one category's indicators for structure.
+    count, shuffles, chance = parallel_count(evidence, sample.as_measured(), _LONE_PERCENTILE)
+    return Retention(count, "vote", rules | {"parallel": count}, ("parallel",), (), shuffles, chance)
+
+
+def _voted(evidence: Evidence, sample: Sample) -> Retention:
+    """Three tests against chance vote, since each fails in its own way.
+
+    Shuffling misses components behind a strong first one. The threshold and cross-validation take
+    uneven noise for structure, so where they find more, they are run again with the noise evened out.
+    """
+    model = evidence.model
     values = sample.values * np.sqrt(sample.weights)[:, None]
     if not model.columns.varying.all():
         values = values[:, values.any(axis=0)]
-    shuffled, shuffles, chance = parallel_count(evidence, sample)
-    predicted, column_errors = cross_validate(values, sample.null, evidence.random(2))
+    # The spectrum of a large table is work for one core.
+    rules, tests = both(
+        lambda: _spectrum_rules(evidence),
+        lambda: (parallel_count(evidence, sample), cross_validate(values, sample.null, evidence.random(2))),
+    )
+    (shuffled, shuffles, chance), (predicted, find_column_errors) = tests
     votes = {"parallel": shuffled, "cross_validation": predicted}
     # The threshold is for white noise, and has no form for any other.
     if not model.dependence:
@@ -75,6 +85,7 @@ def retention(evidence: Evidence) -> Retention:
     evened: dict[str, int] = {}
     is_outvoted = votes.get("gavish_donoho") == shuffled
     if predicted > shuffled and not is_outvoted:
+        column_errors = find_column_errors()
         even = values * ratio(1, np.sqrt(np.maximum(column_errors, 1e-12 * column_errors.max())))
         again = {
             "cross_validation": cross_validate(even, sample.null, evidence.random(2))[0],
@@ -96,7 +107,8 @@ def retention(evidence: Evidence) -> Retention:
 
 def _threshold(evidence: Evidence, values: Array) -> int:
     model = evidence.model
-    if evidence.spectrum_is_whole:
+    # It needs the spectrum only as far as its middle.
+    if evidence.spectrum_is_whole or 2 * len(evidence.spectrum) > min(model.n_rows, model.columns.n_varying) + 2:
         return gavish_donoho(evidence.spectrum, round(model.effective_rows or 0), model.columns.n_varying)
     return _threshold_table(values)
 

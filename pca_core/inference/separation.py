@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 
-from pca_core.decomposing import deepen
 from pca_core.inference.evidence import Evidence
 from pca_core.inference.gaps import gaps_of
 from pca_core.inference.verdict import Verdict, standing_ties
@@ -23,7 +22,7 @@ class Gap:
 
 def gaps(evidence: Evidence, verdict: Verdict, count: int) -> list[Gap]:
     """The Davis–Kahan angle is asin(e / gap), with e = √(λⱼλⱼ₊₁/n) the sampling error that mixes the pair."""
-    model, values = evidence.model, deepen(evidence.deep, evidence.table, count).spectrum
+    model, values = evidence.model, evidence.eigenvalues(count)
     # The stored test covers the kept components. Beyond them it is run for normal rows.
     later = gaps_of(model, values[: count + 1]).ties
     ties = standing_ties([*model.ties, *(tie for tie in later if tie > model.n_components)], verdict)

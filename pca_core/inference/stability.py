@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from pca_core.arrays import Array, ratio
-from pca_core.decomposing import deepen
 from pca_core.decomposition import Decomposition
 from pca_core.inference.evidence import Evidence, Sample
 from pca_core.inference.null_model import NullModel
@@ -17,8 +16,8 @@ from pca_core.solvers.centred import column_divisors
 from pca_core.solvers.symmetric import all_eigenpairs, leading_eigenpairs
 
 _FEWEST_DRAWS, _MOST_DRAWS = 40, 200
-_SECONDS = 2.5
-_LARGEST_SIDE = 600
+_SECONDS = 0.4
+_LARGEST_SIDE = 400
 # A table is resampled through its covariance matrix if that is small, or smaller than the rows.
 _ALWAYS_NARROW, _WIDEST_NARROW = 100, 1000
 # Rows × columns² of one resample.
@@ -81,7 +80,7 @@ def stability(evidence: Evidence, sample: Sample, count: int, groups: Sequence[S
     angles, shares = np.stack(in_parallel(resample, evidence.random(3).spawn(draws)), axis=1)
     median, worst = np.quantile(angles, [0.5, 0.95], axis=0)
     # Resampling inflates leading eigenvalues, so its spread is set around the table's own fraction.
-    fractions = deepen(evidence.deep, evidence.table, count).fractions
+    fractions = evidence.eigenvalues(count) / evidence.model.total_variance
     centres = np.array([fractions[members[0] - 1 : members[-1]].sum() for members in sets])
     low, high = np.clip(np.quantile(shares, [0.025, 0.975], axis=0) - np.median(shares, axis=0) + centres, 0, 1)
     spreads = [

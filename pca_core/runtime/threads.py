@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pca_core.runtime.blas import single_threaded_blas
 from pca_core.runtime.machine import usable_cores
@@ -43,6 +43,13 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
     if failures:
         raise failures[min(failures)]
     return [results[position] for position in range(len(items))]
+
+
+def both(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+    """At once. A core that is done helps with what the other does in parallel."""
+    jobs: list[Callable[[], Any]] = [second, first]
+    of_second, of_first = in_parallel(lambda job: job(), jobs)
+    return of_first, of_second
 
 
 def even_ranges(length: int, count: int) -> list[range]:

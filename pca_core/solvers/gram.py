@@ -62,6 +62,15 @@ def solve_by_gram(table: ShortSide, demand: Demand) -> Solution | None:
     return judge.solution("gram_refined", values, axes, errors, len(judge.real(values)))
 
 
+def eigenvalues_by_gram(table: ShortSide) -> tuple[Array, int | None]:
+    """As many as one pass can vouch for, without their vectors; and the rank, if those are all. In float64."""
+    gram, norms = table.gram()
+    values = np.linalg.eigvalsh(gram)[::-1][: table.centred.largest_rank]
+    accuracy = promised_accuracy(table.centred.single_precision).eigenvalue
+    vouched = values[accuracy * values >= product_rounding(table.length) * float(norms @ norms)]
+    return vouched, len(values) if len(vouched) == len(values) else None
+
+
 class _Judge:
     def __init__(self, table: ShortSide, demand: Demand) -> None:
         self._table, self._demand = table, demand

@@ -11,7 +11,7 @@ from pca_core.findings import MOST_ROWS, Finding, ImputationStopped, ImputedCell
 from pca_core.runtime.rows import Block, Rows, Shape
 from pca_core.runtime.supervision import claim, memory_limit
 from pca_core.steps.census import by_frequency, most_gaps_in_a_filled_row
-from pca_core.steps.completion import impute
+from pca_core.steps.completion import column_ranges, impute
 from pca_core.steps.step import Step, may_be_dense, refuse_densifying
 
 # The table, a standardised copy, a float32 one, and masks.
@@ -26,8 +26,8 @@ class FillCells(Step):
 
     def apply(self, block: Block, names: Sequence[str]) -> Block:
         """A gap that was not there at the fit stays a gap."""
-        values = np.array(dense(block.values), np.float64)
-        rows, columns = np.nonzero(np.isnan(values))
+        values = np.array(dense(block.values), np.float64, order="C")
+        rows, columns = np.divmod(np.flatnonzero(np.isnan(values)), len(names))
         cells = block.row_positions()[rows] * len(names) + columns
         places = np.minimum(np.searchsorted(self.cells, cells), len(self.cells) - 1)
         values[rows, columns] = np.where(self.cells[places] == cells, self.values[places], np.nan)
@@ -64,10 +64,10 @@ def plan_filling(rows: Rows, names: Sequence[str], max_steps: int | None) -> tup
     table = np.asarray(dense(block.values), np.float64)
     result = impute(table, block.row_weights(), max_steps)
 
-    in_rows, in_columns = np.nonzero(np.isnan(table))
+    in_rows, in_columns = np.divmod(result.cells, len(names))
     gaps_by_row = np.bincount(in_rows, minlength=len(table))
     mostly_empty = block.row_positions()[gaps_by_row > most_gaps_in_a_filled_row(len(names))]
-    lowest, highest = np.nanmin(table, axis=0)[in_columns], np.nanmax(table, axis=0)[in_columns]
+    lowest, highest = (ends[in_columns] for ends in column_ranges(table))
     outside = (result.values < lowest) | (result.values > highest)
     findings: list[Finding] = [
         ImputedCells(

@@ -113,8 +113,9 @@ class Analysis:
     def ordering(self) -> Ordering | None:
         return column_ordering(self.model)
 
-    def evidence(self, seed: int = 0) -> Evidence:
-        return Evidence(self.model, self.rows, seed, self.order if self.model.dependence else AS_THEY_STAND)
+    def evidence(self, seed: int = 0, is_thorough: bool = False) -> Evidence:
+        order = self.order if self.model.dependence else AS_THEY_STAND
+        return Evidence(self.model, self.rows, seed, order, is_thorough)
 
     def require_rows(self, what: str) -> None:
         if not self.model.has_rows:

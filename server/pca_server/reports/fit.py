@@ -29,7 +29,7 @@ from pca_server.wording import omitted
 from pca_server.wording.fit import fit_summary
 
 _SMALL_FIT_CHARACTERS, _SMALL_FIT_COLUMNS = 7999, 30
-_BRIEF, _BRIEF_WEIGHTS = 3600, 120
+_BRIEF = 3600
 _LISTED_COMPONENTS, _DESCRIBED_COMPONENTS, _LISTED_COLUMNS = 400, 10, 100
 
 
@@ -72,14 +72,7 @@ def fit_result(record: Record, analysis: Analysis, verdict: Verdict, notes: Sequ
         *INPUT_PARTS,
         variance_part(3, 20, count - listed, "cumulative_variance_ratio"),
         Part(("top_variables",), 2, omitted.TOP_VARIABLES, least=2, beyond=count - described, spare=(0, 3)),
-        Part(
-            ("components",),
-            4,
-            omitted.AXES,
-            beyond=0 if with_axes else count,
-            is_whole=True,
-            spare=(1, 0) if count * width > _BRIEF_WEIGHTS else None,
-        ),
+        Part(("components",), 4, omitted.AXES, beyond=0 if with_axes else count, is_whole=True),
         Part(("columns",), 5, omitted.COLUMNS, beyond=0 if with_columns else width, is_whole=True),
         Part(
             ("scores", "row_names"), 1, omitted.SCORES, beyond=0 if scores or not model.has_rows else 1, is_whole=True

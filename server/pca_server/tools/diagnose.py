@@ -21,7 +21,9 @@ def run(arguments: DiagnoseArguments, workspace: Workspace) -> DiagnoseResult:
     record = workspace.store.load(arguments.model_id)
     analysis, verdict = Analysis.of(record, workspace), verdict_of(record, workspace)
     model, checks = analysis.model, set(arguments.checks)
-    evidence = analysis.evidence(arguments.seed)
+    evidence = analysis.evidence(
+        arguments.seed, is_thorough="numerics" in checks and "checks" in arguments.model_fields_set
+    )
     found = Diagnosis(verdict, reminders(model, verdict, record.warnings, also=ABOUT_THE_AXES))
     if "retention" in checks:
         found.retention = retention(evidence)

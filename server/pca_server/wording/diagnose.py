@@ -17,7 +17,7 @@ NO_ROWS = "Skipped: the model was made from a covariance matrix and has no rows.
 NO_SAMPLE_SIZE = "Skipped: this needs a sample size: sample_size for a covariance matrix, or whole counts."
 TRENDING = "Skipped: trending rows hold no repeat to resample."
 NO_RANK = "rank and condition_number were skipped: they need the whole spectrum, which is too costly."
-SHORT_SPECTRUM = "The later eigenvalues were skipped as too costly. Fit more components to see them."
+SHORT_SPECTRUM = "The later eigenvalues were skipped as costly. Naming numerics in `checks` tries harder."
 ADEQUACY: dict[Obstacle, str] = {
     "not numbers": "Undefined: these measures are for correlations between numbers.",
     "one column": "Undefined: it takes two varying columns to have a correlation.",
@@ -33,7 +33,7 @@ _RULES = {
     "gavish_donoho": "the Gavish–Donoho threshold",
 }
 # With fewer shuffles than this, the 95th percentile is rough.
-_PLENTY_OF_SHUFFLES = 100
+_PLENTY_OF_SHUFFLES = 40
 
 
 def diagnosis_summary(
@@ -100,7 +100,7 @@ def retention_note(evidence: Evidence, advice: Retention) -> str | None:
     notes = []
     if not evidence.spectrum_is_whole:
         notes.append(
-            f"Only the leading {len(evidence.spectrum)} eigenvalues were computed; rules that need more are left out."
+            f"Only the leading {len(evidence.spectrum):,} eigenvalues were computed; rules that need more are left out."
         )
     if (sample := evidence.sample) is None:
         return " ".join([*notes, "parallel, gavish_donoho and cross_validation need a sample size."])

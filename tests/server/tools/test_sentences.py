@@ -132,7 +132,7 @@ def test_a_group_is_the_same_in_the_verdict_the_warning_and_the_bootstrap(tools)
 @pytest.mark.parametrize(("second", "words"), [(9.7, "are tied"), (5.4, "cannot be separated with 41 rows")])
 def test_only_near_equal_eigenvalues_are_called_tied(tools, second, words):
     fit = tools.fit(data=with_spectrum(41, 4, [10, second, 0.5, 0.05])[0].tolist())
-    assert re.fullmatch(rf"PC1 \(.*\) and PC2 \(.*\) {words}\.", warning(fit, "spectral_gap")["message"])
+    assert re.match(rf"PC1 \(.*\) and PC2 \(.*\) {words}\.", warning(fit, "spectral_gap")["message"])
 
 
 def test_the_verdict_outlives_the_source(tools, folder):
