@@ -8,6 +8,7 @@ from benchmarks import diagnosis, interfaces, library, memory, methods, server, 
 
 PARTS = {
     "library": lambda _: library.compare(library.TARGET_TABLES),
+    "middle": lambda _: library.compare(library.MIDDLE_TABLES),
     "floors": lambda _: library.floors(),
     "shapes": lambda _: library.compare(library.OTHER_TABLES),
     "stdio": server.compare,

@@ -1,5 +1,6 @@
 """`pca_core.fit` beside scikit-learn, with every answer checked against LAPACK or ARPACK."""
 
+import importlib.util
 import statistics
 import tracemalloc
 from functools import partial
@@ -30,6 +31,9 @@ TARGET_TABLES = [
     ("10,000 × 10,000 standardised", partial(factor_table, 10_000, 10_000), 10, True),
     ("50,000 × 2,000 sparse 10%, k = 50", partial(sparse_table, 50_000, 2000, 0.1), 50, False),
     ("30,000 × 20,000 sparse 2%, k = 30", partial(sparse_table, 30_000, 20_000, 0.02), 30, False),
+]
+MIDDLE_TABLES = [
+    (f"{n:,} × {p}", partial(factor_table, n, p), 10, False) for n, p in ((160_000, 350), (100_000, 500), (60_000, 784))
 ]
 OTHER_TABLES = [
     ("150 × 4", partial(factor_table, 150, 4), 2, False),
@@ -85,6 +89,19 @@ def peer_fit(x, k, standardised, solver):
     return PCA(k, svd_solver=solver, random_state=0).fit(table)
 
 
+def intel_fit(x, k, standardised):
+    from sklearnex.decomposition import PCA as IntelPCA
+
+    return IntelPCA(k, random_state=0).fit(StandardScaler().fit_transform(x) if standardised else x)
+
+
+def intel_ratio(x, k, standardised, elapsed):
+    """Where scikit-learn-intelex is installed, on the tables that it speeds up: dense ones that are not very wide."""
+    if not importlib.util.find_spec("sklearnex") or sparse.issparse(x) or x.shape[1] > 3000:
+        return ""
+    return f"{best_time(partial(intel_fit, x, k, standardised))[0] / elapsed:.1f}"
+
+
 def peer_solvers(x):
     """Those that could be the fastest. The rest would take minutes to lose."""
     n, p = x.shape
@@ -102,7 +119,17 @@ def extra_memory(work):
 
 
 def compare(tables):
-    print_header("table", "route", "time", "error", "extra memory", "× default", "default's error", "× fastest solver")
+    print_header(
+        "table",
+        "route",
+        "time",
+        "error",
+        "extra memory",
+        "× default",
+        "default's error",
+        "× fastest solver",
+        "× intelex",
+    )
     over_default, over_fastest = [], []
     for name, make, k, standardised in tables:
         x = make()
@@ -129,9 +156,10 @@ def compare(tables):
             f"{over_default[-1]:.1f}",
             f"{eigenvalue_error(peer_values, values):.0e}",
             f"{over_fastest[-1]:.1f} ({fastest})",
+            intel_ratio(x, k, standardised, elapsed),
         )
     means = [f"**{statistics.geometric_mean(ratios):.1f}**" for ratios in (over_default, over_fastest)]
-    print_row("geometric mean", "", "", "", "", means[0], "", means[1])
+    print_row("geometric mean", "", "", "", "", means[0], "", means[1], "")
 
 
 def floors():

@@ -12,7 +12,7 @@ from pca_core.decomposition import Decomposition
 from pca_core.errors import PcaError
 from pca_core.options import Solver
 from pca_core.projection import Projection, reduce_fitted
-from pca_core.runtime.rows import Rows, held
+from pca_core.runtime.rows import HeldRows, Rows, held
 from pca_core.solvers.centred import Centred
 from pca_core.solvers.costs import short_side
 from pca_core.solvers.gram import eigenvalues_by_gram
@@ -67,11 +67,13 @@ def decompose(table: Rows, chain: Chain, demand: Demand, recipe: Recipe) -> Solv
         chosen = np.sort(largest(every_column.sd, recipe.top_variable))
         rows = rows.select(chosen)
 
-    route = choose_route(rows.shape, demand, recipe.solver, recipe.max_iterations)
+    route = choose_route(rows.shape, demand, recipe.solver, recipe.max_iterations, isinstance(rows, HeldRows))
     source = rows
     if route.name == "iterative" or rows.shape.n_columns > rows.shape.n_rows:
         rows = held(rows)
-    moments = source.remember(("summary", route.name), lambda: summarise(rows, route.needs_products(rows.shape)))
+    moments = source.remember(
+        ("summary", route.name), lambda: summarise(rows, route.needs_products(rows.shape), route.name == "rough gram")
+    )
     factors = (chain.share_factors if recipe.share_factors is None else recipe.share_factors)[chosen]
     centred = Centred(rows, moments, recipe.sd_power, recipe.ddof, single_precision, factors)
     solution = solve(centred, route, demand)

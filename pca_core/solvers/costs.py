@@ -10,6 +10,8 @@ _BLAS_FLOP = 1 / 50e9
 _SPARSE_PRODUCT_TERM = 6e-9
 _STREAMED_CELL = 20e-9
 _STEP_OVERHEAD = 1e-3
+# The width at which float32 products save what a pass costs, and what each vector in it does.
+_PASS_IN_COLUMNS, _VECTOR_IN_COLUMNS = 180, 10
 
 
 def short_side(shape: Shape) -> int:
@@ -34,6 +36,12 @@ def gram_seconds(shape: Shape, whole_spectrum: bool) -> float:
     reduction = side**3 * _BLAS_FLOP * (3 if side <= 2000 else 8)
     eigenpairs = reduction if whole_spectrum else min(reduction, side**2 * 8e-8)
     return product / CORES + eigenpairs + _reading_seconds(shape)
+
+
+def rough_gram_pays(shape: Shape, count: int) -> bool:
+    """Half of the product is saved, and a pass with `count` vectors is added."""
+    is_tall_float64 = shape.density is None and not shape.single_precision and shape.n_rows >= 8 * shape.n_columns
+    return is_tall_float64 and shape.n_columns >= _PASS_IN_COLUMNS + _VECTOR_IN_COLUMNS * count
 
 
 def krylov_block(shape: Shape, count: int) -> int:

@@ -4,7 +4,7 @@ Squaring x when its mean is large loses the variance, so blocks are first moved 
 y = x / unit − shift. Every block has the same origin, so summaries merge by addition.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -70,6 +70,8 @@ class Moments:
     squares: Array
     products: Array | None
     single_precision: bool = False
+    # In place of `products`, for a float64 table: good to float32's digits, beside exact sums and squares.
+    rough_products: Array | None = None
 
     def __add__(self, other: "Moments") -> "Moments":
         return replace(
@@ -79,6 +81,7 @@ class Moments:
             sums=self.sums + other.sums,
             squares=self.squares + other.squares,
             products=None if self.products is None else self.products + other.products,
+            rough_products=None if self.rough_products is None else self.rough_products + other.rough_products,
         )
 
     @property
@@ -92,15 +95,17 @@ class Moments:
         return np.asarray(np.sqrt(np.maximum(self.squares / self.weight - self.offset**2, 0)))
 
 
-def summarise(rows: Rows, with_products: bool) -> Moments:
+def summarise(rows: Rows, with_products: bool, is_rough: bool = False) -> Moments:
     def compute() -> Moments:
         with np.errstate(all="ignore"):
-            return _summarise(rows, with_products)
+            return _summarise(rows, with_products, is_rough)
 
-    return rows.remember(("moments", with_products), compute)
+    return rows.remember(("moments", with_products, is_rough), compute)
 
 
-def accumulate(rows: Rows, origin: Origin, with_products: bool, single_precision: bool = False) -> Moments:
+def accumulate(
+    rows: Rows, origin: Origin, with_products: bool, single_precision: bool = False, is_rough: bool = False
+) -> Moments:
     shape = rows.shape
     height = shape.block_height
     densify = with_products and (shape.density or 0) > DENSE_PRODUCT_DENSITY
@@ -114,9 +119,13 @@ def accumulate(rows: Rows, origin: Origin, with_products: bool, single_precision
 
     def work(blocks: Iterable[Block]) -> Moments:
         with np.errstate(all="ignore"):
+            if is_rough:
+                return _with_rough_products(blocks, shape, origin, height)
             return _accumulate(blocks, shape, origin, with_products, single_precision, densify)
 
-    return rows.reduce(work, Moments.__add__, height if height < 64 else height // 64 * 64)
+    return rows.reduce(
+        work, Moments.__add__, shape.block_height if is_rough else height if height < 64 else height // 64 * 64
+    )
 
 
 def product_bytes(side: int) -> int:
@@ -124,15 +133,15 @@ def product_bytes(side: int) -> int:
     return 8 * side**2 * (2 * CORES + 1)
 
 
-def _summarise(rows: Rows, with_products: bool) -> Moments:
+def _summarise(rows: Rows, with_products: bool, is_rough: bool) -> Moments:
     shape = rows.shape
     sample = rows.sample(min(128, 4 * shape.block_height)).values
     if not np.isfinite(stored_values(sample)).all():
         raise NonFiniteCellsError
     single = with_products and shape.single_precision and shape.density is None and shape.n_rows >= 8192
     origin = _origin(sample, None)
-    moments = accumulate(rows, origin, with_products, single)
-    low, high = _SAFE_SINGLE_SQUARES if single else _SAFE_SQUARES
+    moments = accumulate(rows, origin, with_products, single, is_rough)
+    low, high = _SAFE_SINGLE_SQUARES if single or is_rough else _SAFE_SQUARES
     doubtful = ~((moments.squares > low) & (moments.squares < high))
     if doubtful.any():
         # No squares around an ordinary shift means a constant column, not an underflow.
@@ -184,8 +193,31 @@ def _largest_magnitudes(rows: Rows, columns: Array) -> Array:
     return rows.reduce(work, np.maximum, 4 * rows.shape.block_height)
 
 
+def _with_rough_products(blocks: Iterable[Block], shape: Shape, origin: Origin, height: int) -> Moments:
+    """Short blocks are summed while they are in the cache, and gathered in float32 until `height` repays a product."""
+    gathered, count = np.empty((height + shape.block_height, shape.n_columns), np.float32), 0
+    products = np.zeros((shape.n_columns, shape.n_columns))
+
+    def gather(shifted: Array) -> None:
+        nonlocal count, products
+        gathered[count : count + len(shifted)] = shifted
+        count += len(shifted)
+        if count >= height:
+            products += gathered[:count].T @ gathered[:count]
+            count = 0
+
+    moments = _accumulate(blocks, shape, origin, False, False, False, gather)
+    return replace(moments, rough_products=products + gathered[:count].T @ gathered[:count])
+
+
 def _accumulate(
-    blocks: Iterable[Block], shape: Shape, origin: Origin, with_products: bool, single: bool, densify: bool
+    blocks: Iterable[Block],
+    shape: Shape,
+    origin: Origin,
+    with_products: bool,
+    single: bool,
+    densify: bool,
+    also: Callable[[Array], None] | None = None,
 ) -> Moments:
     width, dtype = shape.n_columns, np.float32 if single else np.float64
     weight = squared_weight = 0.0
@@ -210,6 +242,8 @@ def _accumulate(
         sums += roots @ shifted
         if np.isnan(sums).any() and np.isnan(stored_values(values)).any():
             raise NonFiniteCellsError
+        if also:
+            also(shifted)
         if products is not None:
             products += dense(shifted.T @ shifted)
         elif is_sparse(shifted):

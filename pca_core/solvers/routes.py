@@ -14,6 +14,7 @@ from pca_core.solvers.centred import Centred
 from pca_core.solvers.gram import solve_by_gram
 from pca_core.solvers.iterative import solve_by_iteration
 from pca_core.solvers.moments import product_bytes
+from pca_core.solvers.rough_gram import solve_by_rough_gram
 from pca_core.solvers.short_side import ShortSide
 from pca_core.solvers.solution import Demand, Solution
 from pca_core.solvers.svd import solve_by_svd
@@ -29,7 +30,7 @@ _TARGET_GUESS = 100
 
 @dataclass(frozen=True)
 class Route:
-    name: Literal["svd", "gram", "iterative"]
+    name: Literal["svd", "gram", "rough gram", "iterative"]
     max_steps: int = 0
     falls_back: bool = False
     # Whether to give up as soon as the wanted eigenvalues are seen to lie in noise.
@@ -37,10 +38,11 @@ class Route:
 
     def needs_products(self, shape: Shape) -> bool:
         """Whether the pass for the means should gather the columns' cross-products too."""
-        return self.name == "gram" and costs.short_side(shape) == shape.n_columns
+        return self.name in ("gram", "rough gram") and costs.short_side(shape) == shape.n_columns
 
 
-def choose_route(shape: Shape, demand: Demand, solver: Solver, max_iterations: int | None) -> Route:
+def choose_route(shape: Shape, demand: Demand, solver: Solver, max_iterations: int | None, is_held: bool) -> Route:
+    """`is_held` says that a second pass would cost only its arithmetic."""
     side, steps = costs.short_side(shape), max_iterations or _DEFAULT_STEPS
     if solver == "iterative":
         return Route("iterative", steps)
@@ -55,7 +57,9 @@ def choose_route(shape: Shape, demand: Demand, solver: Solver, max_iterations: i
     affordable = exact / costs.krylov_step_seconds(shape, count)
     typical = costs.typical_krylov_steps(shape, count)
     if affordable < 1.2 * typical or 4 * count > side:
-        return Route("gram")
+        return Route(
+            "rough gram" if is_held and demand.target is None and costs.rough_gram_pays(shape, count) else "gram"
+        )
     # An iteration that outlasts the typical count has met a flat spectrum. It goes on only if
     # even that would be no dearer than the exact route.
     if affordable < 2 * typical:
@@ -71,6 +75,8 @@ def solve(centred: Centred, route: Route, demand: Demand) -> Solution:
         solution = solve_by_iteration(table, demand, route.max_steps, route.leaves_noise)
         if route.falls_back and not solution.report.converged:
             solution = None
+    if (products := centred.moments.rough_products) is not None:
+        solution = solve_by_rough_gram(table, products, demand)
     if solution is None and route.name != "svd":
         solution = solve_by_gram(table, demand)
     solution = solution or solve_by_svd(table, demand)

@@ -76,11 +76,16 @@ class ShortSide:
 
     def column_gram(self) -> Array:
         """ZᵀZ, whichever side is shorter."""
-        moments, factor = self.centred.moments, self.centred.standardiser.factor
+        moments = self.centred.moments
         products = moments.products
         if products is None:
             products = accumulate(self.centred.rows, moments.origin, with_products=True).products
             assert products is not None
+        return self.centred_products(products)
+
+    def centred_products(self, products: Array) -> Array:
+        """From yᵀy to ZᵀZ."""
+        moments, factor = self.centred.moments, self.centred.standardiser.factor
         gram = products - moments.sums[:, None] * moments.offset
         gram *= factor
         gram *= factor[:, None]

@@ -3,6 +3,7 @@
 import mpmath
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from scipy import sparse
 
 from pca_core import fit
@@ -148,3 +149,35 @@ def test_variance_target_keeps_the_fewest_components(target, solver):
     variances = 1 / np.arange(1, 41)
     model = fit(with_spectrum(200, 50, variances)[0], variance_target=target, solver=solver)
     assert model.n_components == min(np.searchsorted(np.cumsum(variances) / variances.sum(), target) + 1, 40)
+
+
+@pytest.mark.parametrize(
+    ("case", "route"),
+    [
+        ("plain", "gram_refined"),
+        ("weighted and standardised", "gram_refined"),
+        ("a large mean", "gram_refined"),
+        ("a repeated column", "gram_refined"),
+        ("three tied at the cut", None),
+        ("one column dwarfs the rest", None),
+        ("beyond float32", None),
+    ],
+)
+def test_float32_products_of_a_float64_table_keep_the_promise(case, route):
+    spectrum = 1 / np.arange(1, 241) ** 0.8
+    if case == "three tied at the cut":
+        spectrum[2:5] = spectrum[2] * (1 + np.array([2e-8, 1e-8, 0]))
+    x, options = with_spectrum(2500, 240, spectrum)[0], {}
+    if case == "weighted and standardised":
+        x, options = x * np.geomspace(1e-3, 1e3, 240), {"scale": "standard", "weights": np.linspace(0.5, 1.5, 2500)}
+    x[:, 0] *= {"one column dwarfs the rest": 1e5, "beyond float32": 1e40}.get(case, 1)
+    x[:, 1] = x[:, 2] if case == "a repeated column" else x[:, 1]
+    x += 1e6 * (case == "a large mean")
+    options |= {"scale": "standard"} if case == "beyond float32" else {}
+
+    model, exact = (fit(x, 3, solver=solver, **options) for solver in ("auto", "svd"))
+    assert_allclose(model.explained_variance, exact.explained_variance, rtol=1e-9)
+    assert model.total_variance == pytest.approx(exact.total_variance, rel=1e-12)
+    assert_allclose(model.components[:2], exact.components[:2], atol=1e-6)
+    assert model.rank in (None, exact.rank)
+    assert route is None or (model.solver.name, model.solver.iterations) == (route, 1)
