@@ -1,8 +1,10 @@
-"""The same fits through the library, stdio, HTTP and the command line."""
+"""The same calls through the library, stdio, HTTP and the command line."""
 
 import json
 import subprocess
 import sys
+from functools import partial
+from itertools import zip_longest
 
 import anyio
 import httpx2
@@ -16,12 +18,13 @@ from benchmarks.server import connect, ours, timed_call
 from tests.clients import http_server
 
 TABLES = {"inline, 40 × 8": (40, 8), "inline, 20,000 × 25": (20_000, 25), ".npy, 400,000 × 80": (400_000, 80)}
+FOLLOW_UPS = "pca_diagnose", "pca_describe", "pca_cluster", "pca_plot"
 
 
 async def through(client, calls):
     async with client:
-        await timed_call(client, "pca_fit", calls[0])
-        return [(await timed_call(client, "pca_fit", arguments))[0] for arguments in calls]
+        await timed_call(client, *calls[0])
+        return [(await timed_call(client, *call))[0] for call in calls]
 
 
 async def through_http(port, token, calls):
@@ -29,25 +32,26 @@ async def through_http(port, token, calls):
         return await through(Client(streamable_http_client(f"http://127.0.0.1:{port}/mcp", http_client=http)), calls)
 
 
+def on_the_command_line(folder, tool, arguments):
+    command = [sys.executable, *ours(folder), "call", tool, "-"]
+    return subprocess.run(command, input=json.dumps(arguments).encode(), capture_output=True, check=True).stdout
+
+
 def measure(scratch):
     (folder := scratch / "data").mkdir()
     *inline, large = tables = [np.round(factor_table(*shape), 6) for shape in TABLES.values()]
     np.save(folder / "t.npy", large)
-    calls = [*({"data": x.tolist()} for x in inline), {"path": "t.npy"}]
-    command = [sys.executable, *ours(folder), "call", "pca_fit", "-"]
-    columns = [
-        [best_time(lambda x=x: pca_core.fit(x))[0] for x in tables],
-        anyio.run(through, connect(ours(folder)), calls),
-    ]
+    fits = [*({"data": x.tolist()} for x in inline), {"path": "t.npy"}]
+    calls = {f"`pca_fit`, {name}": ("pca_fit", fit) for name, fit in zip(TABLES, fits, strict=True)}
+    for size, fit in ("40 × 8", fits[0]), ("400,000 × 80", fits[-1]):
+        model = {"model_id": json.loads(on_the_command_line(folder, "pca_fit", fit))["model_id"]}
+        calls |= {f"`{tool}`, {size}": (tool, model) for tool in FOLLOW_UPS}
+    in_order = list(calls.values())
+    columns = [anyio.run(through, connect(ours(folder)), in_order)]
     with http_server([sys.executable, *ours(folder)], "benchmark") as (port, token):
-        columns.append(anyio.run(through_http, port, token, calls))
-    inputs = [json.dumps(arguments).encode() for arguments in calls]
-    columns.append(
-        [
-            best_time(lambda given=given: subprocess.run(command, input=given, capture_output=True, check=True))[0]
-            for given in inputs
-        ]
-    )
-    print_header("`pca_fit`", "library", "stdio", "HTTP", "command line, with start-up")
-    for name, *times in zip(TABLES, *columns, strict=True):
-        print_row(name, *map(seconds, times))
+        columns.append(anyio.run(through_http, port, token, in_order))
+    columns.append([best_time(partial(on_the_command_line, folder, *call), most=2)[0] for call in in_order])
+    in_library = [seconds(best_time(partial(pca_core.fit, x))[0]) for x in tables]
+    print_header("first call", "library", "stdio", "HTTP", "command line, with start-up")
+    for name, library, *times in zip_longest(calls, in_library, *columns, fillvalue=""):
+        print_row(name, library, *map(seconds, times))

@@ -26,7 +26,10 @@ FOLLOW_UPS = {
     "`pca_transform`": ("pca_transform", {}),
     "`pca_transform` to CSV": ("pca_transform", {"output_path": "out.csv", "overwrite": True}),
     "`pca_transform` to Parquet": ("pca_transform", {"output_path": "out.parquet", "overwrite": True}),
+    "`pca_cluster`": ("pca_cluster", {}),
     "`pca_plot`, overview": ("pca_plot", {}),
+    "`pca_plot`, control chart": ("pca_plot", {"kind": "control", "path": "t.npy"}),
+    "`pca_plot` to a page": ("pca_plot", {"output_path": "out.html", "overwrite": True}),
 }
 
 

@@ -3,6 +3,8 @@
 Run `npm install` in this folder with Node 24, then `uv run python -m tests.interop.check`.
 """
 
+import base64
+import gzip
 import json
 import os
 import re
@@ -122,10 +124,9 @@ def installations(folder):
             json.dumps({"model_id": fit["model_id"], "output_path": f"{source}.html"}),
             **outside,
         )
-        assert (fit["explained_variance_ratio"], (folder / f"{source}.html").stat().st_size > 500_000) == (
-            [0.8, 0.2],
-            True,
-        )
+        assert fit["explained_variance_ratio"] == [0.8, 0.2]
+        packed = max(re.findall(r"[A-Za-z0-9+/=]+", (folder / f"{source}.html").read_text("utf-8")), key=len)
+        assert len(gzip.decompress(base64.b64decode(packed))) > 500_000, "the page lacks its libraries"
     run(
         "the bundle reads .h5ad",
         *commands["bundle"][: bundle.index("pca-mcp") + 1],

@@ -90,7 +90,8 @@ def diagnose_result(arguments: schema.DiagnoseArguments, evidence: Evidence, fou
         parts.append(Part(lists, 3, omitted.figures_by_component, least=3, beyond=beyond))
 
     far_rows = ""
-    if found.watch and any(row.excess > found.watch.far_excess(model) for row in found.outliers):
+    is_asked = "checks" in arguments.model_fields_set
+    if found.watch and (is_asked or any(row.excess > found.watch.far_excess(model) for row in found.outliers)):
         far_rows = outlier_sentence(model, found.watch, found.outliers, found.outlier_names)
     result = schema.DiagnoseResult(
         model_id=arguments.model_id,

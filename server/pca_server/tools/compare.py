@@ -43,6 +43,8 @@ _TESTED_ROWS, _TESTED_COLUMNS = 4000, 1000
 _LISTED_COLUMNS = 20
 # One column that changes turns the axes, and so moves all the others a little. Those are not listed.
 _AMONG_THE_FURTHEST = 0.6
+# Beyond this share of the smaller table, rows in common would hide any difference from the test.
+_MOSTLY_SHARED = 0.5
 
 
 @dataclass(frozen=True)
@@ -147,6 +149,8 @@ def _tested(sides: Sequence[_Side], count: int, workspace: Workspace) -> Differe
     )
     # The same stores in two years are no two samples, and show a change with far fewer rows.
     are_paired = bool(own_names) and len(set(own_names)) == len(own_names) and sorted(own_names) == sorted(other_names)
+    if not are_paired and _share_rows(analyses):
+        return "shared rows"
     if are_paired:
         order = np.argsort(other_names)[np.argsort(np.argsort(own_names))]
         second = Rows(second.values[order], second.weights[order])
@@ -158,6 +162,18 @@ def _tested(sides: Sequence[_Side], count: int, workspace: Workspace) -> Differe
     return Difference(
         found.p_value, has_moved, changes, SameRows.of([first, second], own_names) if are_paired else None
     )
+
+
+def _share_rows(analyses: Sequence[Analysis]) -> bool:
+    """As when one fit is the other without its outliers. A row is known by its name and its values."""
+    if not all(analysis.model.has_rows for analysis in analyses):
+        return False
+    blocks = [analysis.rows.sample(_TESTED_ROWS) for analysis in analyses]
+    first, second = (
+        set(zip(analysis.names_at(block.row_positions()), block.values.sum(axis=1).tolist(), strict=True))
+        for analysis, block in zip(analyses, blocks, strict=True)
+    )
+    return len(first & second) > _MOSTLY_SHARED * min(len(first), len(second))
 
 
 def _rows(analysis: Analysis, columns: Array) -> tuple[Rows, list[str]]:
@@ -196,8 +212,8 @@ TOOL = Tool(
     "pca_compare",
     "Compare two PCAs",
     "Whether two models, such as two years or groups fitted with `where`, have the same axes beyond what sampling "
-    "explains, and which columns moved; for the same rows, whether the same ones are "
-    "still alike. For a shift in the mean, use pca_transform.",
+    "explains, and which columns moved. For the same rows it also says whether the same ones are still alike and "
+    "which moved, so cluster only one fit. For a shift in the mean, use pca_transform.",
     CompareArguments,
     CompareResult,
     run,

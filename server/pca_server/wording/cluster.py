@@ -60,7 +60,7 @@ def _mark_phrase(mark: Mark, is_share: bool) -> str:
         return f"{short(mark.column)} '{short(mark.level)}' ({mark.mean:.0%} against {mark.overall:.0%})"
     side = "high" if mark.mean > mark.overall else "low"
     if is_share:
-        return f"{side} {short(mark.column)} ({percent(mark.mean)} of its total against {percent(mark.overall)})"
+        return f"{side} {short(mark.column)} ({percent(mark.mean)} of its total, {percent(mark.overall)} overall)"
     return f"{side} {short(mark.column)} ({_figure(mark.mean)} against {_figure(mark.overall)})"
 
 

@@ -11,13 +11,14 @@ from pca_core.phrases import count_of, listing, quoted
 from pca_server.wording.phrases import component_names, paragraph, short
 from pca_server.wording.worded import Worded, headline_of
 
-Obstacle = Literal["trending", "no sample size", "too few rows", "no rows"]
+Obstacle = Literal["trending", "no sample size", "too few rows", "no rows", "shared rows"]
 
 _OBSTACLES: dict[Obstacle, str] = {
     "trending": "the rows trend",
     "no sample size": "a covariance matrix has no sample_size",
     "too few rows": "the rows are too few",
     "no rows": "a table has changed or gone",
+    "shared rows": "they are not two samples, but largely the very same rows",
 }
 _NAMED_PAIRS, _NAMED_COLUMNS = 4, 3
 _AGREEMENTS = ((0.95, "has hardly changed"), (0.7, "has mostly stayed so"), (-1, "has changed much"))

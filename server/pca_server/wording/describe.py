@@ -172,8 +172,9 @@ def _link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: se
         least = min(_SLIGHT, strongest.share / 2)
         notable = [tie for tie in others if tie.axis <= n_kept and tie.share >= least][:_MOST_OTHER_AXES]
         also = f"; also {listing([f'{prefix}{tie.axis} ({_figure(tie)})' for tie in notable])}" if notable else ""
-        if fainter := sum(tie.axis <= n_kept for tie in others) - len(notable):
-            also += f"; less so on {fainter} other {'axis' if fainter == 1 else 'axes'}"
+        if unnamed := [tie for tie in others if tie.axis <= n_kept and tie not in notable]:
+            how = "less so on" if max(tie.share for tie in unnamed) < strongest.share / 2 else "and on"
+            also += f"; {how} {len(unnamed)} other {'axis' if len(unnamed) == 1 else 'axes'}"
         if prefix == "PC" and _separate_only_together([strongest, *notable]):
             also += "; taken together, these axes separate them"
         sentences.append(f"{_link_clause(short(name), strongest, axis)}{also}.")

@@ -156,3 +156,12 @@ def test_clusters_of_a_mix_are_described_by_shares_and_not_by_amounts(tools):
     found = sorted(mark["mean"] for each in result["clusters"] for mark in each["marks"] if mark["column"] == "a")
     assert_allclose(found, [shares[20:].mean(), shares[:20].mean()], rtol=1e-5)
     assert f"high a ({shares[:20].mean():.1%} of its total" in result["summary"]
+
+
+def test_a_fit_without_a_few_rows_is_no_second_sample(tools):
+    table = {"text": csv_text(sample(0), "abcdef", [f"s{row}" for row in range(300)])}
+    result = tools.compare(
+        model_ids=[tools.fit(**table, **less)["model_id"] for less in ({}, {"exclude_rows": ["s3"]})]
+    )
+    assert (result["differs"], "very same rows" in result["summary"]) == (None, True)
+    assert result["components"][0]["angle"] < 1
