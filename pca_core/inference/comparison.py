@@ -10,8 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pca_core.arrays import Array, largest, ratio
+from pca_core.arrays import Array, largest, pick, ratio
+from pca_core.clustering.partition import partition
 from pca_core.inference.evidence import shorter_gram
+from pca_core.inference.verdict import FEWEST_ROWS
 from pca_core.runtime.rows import sample_positions
 from pca_core.solvers.symmetric import all_eigenpairs
 
@@ -82,9 +84,17 @@ class SameRows:
     agreement: float
     # Those whose place among the others changed most, the furthest first.
     moved: list[str]
+    # For each of those, the column in which it moved most, and whether upwards.
+    moves: list[tuple[str, bool]]
+    # How many distinct groups the first sample forms, if any; and the rows that the second puts in another.
+    n_groups: int | None
+    regrouped: list[str]
 
     @classmethod
-    def of(cls, samples: Sequence[Rows], names: Sequence[str]) -> "SameRows":
+    def of(
+        cls, samples: Sequence[Rows], names: Sequence[str], columns: Sequence[str], axes: Sequence[Array]
+    ) -> "SameRows":
+        """`axes` are each sample's own, on which it is clustered."""
         picks = sample_positions(len(names), _MEASURED_ROWS)
         first, second = (each.at_unit_size for each in samples)
         distances = []
@@ -94,9 +104,28 @@ class SameRows:
             distances.append(np.sqrt(np.maximum(squares[np.triu_indices(len(rows), 1)], 0)))
         moves = np.square(first - second).sum(axis=1)
         agreement = float(np.nan_to_num(np.corrcoef(distances)[0, 1], nan=1))
-        return cls(
-            agreement, [names[row] for row in largest(moves, _MOVED_ROWS).tolist() if moves[row] > _SMALLEST_AXIS]
-        )
+        moved = [row for row in largest(moves, _MOVED_ROWS).tolist() if moves[row] > _SMALLEST_AXIS]
+        steps = (second - first)[moved]
+        places = np.abs(steps).argmax(axis=1).tolist()
+        ways = [(columns[place], bool(step[place] > 0)) for step, place in zip(steps, places, strict=True)]
+        n_groups, regrouped = _regrouped(samples, axes)
+        return cls(agreement, list(pick(names, np.array(moved, np.intp))), ways, n_groups, list(pick(names, regrouped)))
+
+
+def _regrouped(samples: Sequence[Rows], axes: Sequence[Array]) -> tuple[int | None, Array]:
+    """The second sample is cut into as many clusters as the first has groups, and each is matched with one."""
+    from scipy.optimize import linear_sum_assignment
+
+    first, second = (sample.values @ own.T for sample, own in zip(samples, axes, strict=True))
+    n_different = min(len(np.unique(scores, axis=0)) for scores in (first, second))
+    before = partition(first, samples[0].weights) if n_different >= FEWEST_ROWS else None
+    if before is None or not before.distinct:
+        return None, np.empty(0, np.intp)
+    count = len(before.centres)
+    after = partition(second, samples[1].weights, count)
+    shared = np.bincount(before.labels * count + after.labels, minlength=count**2).reshape(count, count)
+    _, matched = linear_sum_assignment(shared, maximize=True)
+    return count, np.flatnonzero(matched[before.labels] != after.labels)
 
 
 def compare_samples(

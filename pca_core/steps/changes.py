@@ -25,6 +25,8 @@ class Changes(Step):
     logged: tuple[str, ...] = ()
     logged_plus_one: tuple[str, ...] = ()
 
+    is_invertible = False
+
     @classmethod
     def plan(cls, rows: Rows, names: Sequence[str], options: Options) -> "Changes":
         refuse_densifying(rows.shape)
@@ -50,10 +52,6 @@ class Changes(Step):
 
     def over(self, rows: Rows, names: Sequence[str]) -> Rows:
         return rows
-
-    @property
-    def is_invertible(self) -> bool:
-        return False
 
     def _levels(self, block: Block, names: Sequence[str]) -> Block:
         refuse_infinite(block, names)

@@ -37,6 +37,8 @@ class KeepRows(Step):
     incomplete_rows: int
     weightless_rows: int
 
+    applies_to_new_rows = False
+
     def apply(self, block: Block, names: Sequence[str]) -> Block:
         if self.left_out_rows:
             keep = (gaps_in_rows(block) <= self.most_gaps) & (block.row_weights() > 0)
@@ -46,10 +48,6 @@ class KeepRows(Step):
     @property
     def left_out_rows(self) -> int:
         return self.empty_rows + self.incomplete_rows + self.weightless_rows
-
-    @property
-    def applies_to_new_rows(self) -> bool:
-        return False
 
     def shape_after(self, shape: Shape) -> Shape:
         return replace(shape, n_rows=self.n_rows)

@@ -21,18 +21,13 @@ _LARGEST_TOTAL = 1e300
 class CountTransform(Transform):
     """It acts on each cell's share of its row's total. A row of zeros stays one, and a gap adds nothing."""
 
+    is_invertible = False
+    needs_whole_rows = True
+
     def apply(self, block: Block, names: Sequence[str]) -> Block:
         totals = checked_totals(block, names)
         shares = divide_rows(self._as_floats(block.values), np.where(totals > 0, totals, 1))
         return replace(block, values=with_values(shares, self._of_shares(stored_values(shares))))
-
-    @property
-    def is_invertible(self) -> bool:
-        return False
-
-    @property
-    def needs_whole_rows(self) -> bool:
-        return True
 
     def _of_shares(self, shares: Array) -> Array:
         raise NotImplementedError

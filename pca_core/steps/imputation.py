@@ -24,6 +24,9 @@ class FillCells(Step):
     cells: Array
     values: Array
 
+    keeps_sparsity = False
+    applies_to_new_rows = False
+
     def apply(self, block: Block, names: Sequence[str]) -> Block:
         """A gap that was not there at the fit stays a gap."""
         values = np.array(dense(block.values), np.float64, order="C")
@@ -37,14 +40,6 @@ class FillCells(Step):
         """Those that were filled in one row."""
         first, last = np.searchsorted(self.cells, [position * width, (position + 1) * width])
         return np.asarray(self.cells[first:last] % width)
-
-    @property
-    def keeps_sparsity(self) -> bool:
-        return False
-
-    @property
-    def applies_to_new_rows(self) -> bool:
-        return False
 
 
 def can_impute(shape: Shape) -> bool:

@@ -32,6 +32,10 @@ class Indicators(Transform):
     levels: tuple[str, ...]
     share_factor: float
 
+    is_invertible = False
+    keeps_sparsity = False
+    needs_whole_rows = True
+
     def apply(self, block: Block, names: Sequence[str]) -> Block:
         values = dense(block.values)
         coded = np.empty((len(self.codes), len(block)))
@@ -72,18 +76,6 @@ class Indicators(Transform):
     @property
     def sources(self) -> Array:
         return self.variables
-
-    @property
-    def is_invertible(self) -> bool:
-        return False
-
-    @property
-    def keeps_sparsity(self) -> bool:
-        return False
-
-    @property
-    def needs_whole_rows(self) -> bool:
-        return True
 
     @property
     def removed_rank(self) -> int:

@@ -25,6 +25,8 @@ class WeighByTotal(Step):
     # If not, the total is no sample size.
     is_whole: bool
 
+    applies_to_new_rows = False
+
     def apply(self, block: Block, names: Sequence[str]) -> Block:
         totals = row_totals(block.values)
         block = replace(block, weights=block.row_weights() * totals * (self.n_rows / self.grand_total))
@@ -34,10 +36,6 @@ class WeighByTotal(Step):
     def left_out_rows(self) -> int:
         return self.empty_rows
 
-    @property
-    def applies_to_new_rows(self) -> bool:
-        return False
-
     def shape_after(self, shape: Shape) -> Shape:
         return replace(shape, n_rows=self.n_rows)
 
@@ -46,6 +44,10 @@ class WeighByTotal(Step):
 class Profiles(Transform):
     """Each cell's share of its row. A blank counts as 0, and a row without any count has only gaps."""
 
+    is_invertible = False
+    needs_whole_rows = True
+    removed_rank = 1
+
     def apply(self, block: Block, names: Sequence[str]) -> Block:
         totals, matrix = checked_totals(block, names), self._as_floats(block.values)
         matrix = with_values(matrix, np.nan_to_num(stored_values(matrix)))
@@ -53,18 +55,6 @@ class Profiles(Transform):
 
     def share_factors(self, before: Array) -> Array:
         return np.ones_like(before)
-
-    @property
-    def is_invertible(self) -> bool:
-        return False
-
-    @property
-    def needs_whole_rows(self) -> bool:
-        return True
-
-    @property
-    def removed_rank(self) -> int:
-        return 1
 
 
 def plan_weighing(rows: Rows, names: Sequence[str]) -> tuple[WeighByTotal, list[Finding]]:

@@ -76,6 +76,9 @@ class NormaliseRows(Transform):
     removes_level: bool
     removes_size: bool
 
+    is_invertible = False
+    needs_whole_rows = True
+
     def apply(self, block: Block, names: Sequence[str]) -> Block:
         matrix = self._as_floats(block.values)
         if self.removes_size and len(block):
@@ -89,16 +92,8 @@ class NormaliseRows(Transform):
         return replace(block, values=matrix)
 
     @property
-    def is_invertible(self) -> bool:
-        return False
-
-    @property
     def keeps_sparsity(self) -> bool:
         return not self.removes_level
-
-    @property
-    def needs_whole_rows(self) -> bool:
-        return True
 
     @property
     def removed_rank(self) -> int:
@@ -123,6 +118,10 @@ class Derivative(Transform):
 
     window: int
 
+    is_invertible = False
+    keeps_sparsity = False
+    needs_whole_rows = True
+
     def apply(self, block: Block, names: Sequence[str]) -> Block:
         from scipy import ndimage, signal
 
@@ -141,18 +140,6 @@ class Derivative(Transform):
             centres = np.clip(np.arange(values.shape[1]), half, values.shape[1] - 1 - half)
             slopes[ndimage.maximum_filter1d(gaps, self.window, axis=1)[:, centres]] = np.nan
         return replace(block, values=slopes)
-
-    @property
-    def is_invertible(self) -> bool:
-        return False
-
-    @property
-    def keeps_sparsity(self) -> bool:
-        return False
-
-    @property
-    def needs_whole_rows(self) -> bool:
-        return True
 
     @property
     def removed_rank(self) -> int:

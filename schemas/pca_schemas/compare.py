@@ -40,4 +40,7 @@ class CompareResult(Result):
     row_agreement: Statistic | None = Field(
         None, description="Where both have the same rows: the correlation of the distances between them."
     )
+    regrouped_rows: list[str] | None = Field(
+        None, description="If the first model's rows form distinct groups: up to 20 that the second puts in another."
+    )
     moved_rows: list[str] | None = Field(None, description="Of those rows, the ones that moved most among the others.")

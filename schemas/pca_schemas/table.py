@@ -162,7 +162,9 @@ class AnnotationsReport(Result):
 
 class InputReport(Result):
     format: str
-    rows_read: int = Field(description="After where, pivot, transpose, rows and exclude_rows.")
+    rows_read: int = Field(
+        description="Before any were left out by choice. With pivot or transpose, the shaped table's."
+    )
     columns_read: int
     parts: int | None = None
     sheet: str | None = None

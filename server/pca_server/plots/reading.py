@@ -17,6 +17,8 @@ from pca_server.wording.outliers import outlier_sentence
 from pca_server.wording.verdict import verdict_sentence
 
 _NAMED_GROUPS, _NAMED_OUTLIERS, _NAMED_ENDS = 12, 5, 3
+# Of few rows, the second highest can lie at the centre. To be named it must come this share of the way to the first.
+_TOWARDS_THE_END = 0.1
 
 
 def reading(figure: Figure, plane: Sequence[int], colouring: Colouring | None, titles: Sequence[str]) -> str:
@@ -55,9 +57,15 @@ def axis_sentences(scene: Scene, numbers: Sequence[int]) -> list[str]:
 
 def _ends(scene: Scene, plane: Sequence[int]) -> list[str]:
     census, most = scene.census, min(_NAMED_ENDS, scene.model.n_rows // 2)
-    positions = np.array([end.positions[:most, scene.slots(plane)].T for end in (census.highest, census.lowest)])
-    highest, lowest = np.array(scene.analysis.names_at(positions.ravel()), object).reshape(positions.shape).tolist()
-    return list(map(pictures.ends_sentence, map(scene.axes.name, plane), highest, lowest))
+    ends, slots = (census.highest, census.lowest), scene.slots(plane)
+    positions = np.array([end.positions[:most, slots].T for end in ends])
+    reaches = np.array([end.values[:most, slots].T for end in ends])
+    names = np.array(scene.analysis.names_at(positions.ravel()), object).reshape(positions.shape)
+    is_far = reaches >= _TOWARDS_THE_END * reaches[..., :1]
+    return [
+        pictures.ends_sentence(scene.axes.name(number), *(names[end, at][is_far[end, at]].tolist() for end in (0, 1)))
+        for at, number in enumerate(plane)
+    ]
 
 
 def _colours(scene: Scene, plane: Sequence[int], colouring: Colouring) -> str:

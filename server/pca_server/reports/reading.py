@@ -43,9 +43,10 @@ def input_report(
         for reason, places in (_columns_left_out(fit) if fit else {}).items()
         if len(places)
     ]
+    not_chosen = sum(remark.count for remark in table.remarks if isinstance(remark, Dropped))
     return InputReport(
         format="markdown" if page.dialect == "markdown" else page.format,
-        rows_read=table.n_rows,
+        rows_read=table.n_rows + (0 if shaping.pivot or shaping.transpose else not_chosen),
         columns_read=len(table.names),
         parts=len(pages) if len(pages) > 1 else None,
         sheet=page.sheet and clip(page.sheet),

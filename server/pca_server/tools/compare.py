@@ -40,7 +40,7 @@ from pca_server.workspace import Workspace
 
 # The test uses up to this many rows of each table, and of a wide one the columns that weigh most.
 _TESTED_ROWS, _TESTED_COLUMNS = 4000, 1000
-_LISTED_COLUMNS = 20
+_LISTED_COLUMNS = _LISTED_ROWS = 20
 # One column that changes turns the axes, and so moves all the others a little. Those are not listed.
 _AMONG_THE_FURTHEST = 0.6
 # Beyond this share of the smaller table, rows in common would hide any difference from the test.
@@ -101,6 +101,7 @@ def run(arguments: CompareArguments, workspace: Workspace) -> CompareResult:
         subspace_angle=subspace_angle(*axes),
         moved_columns=moved[:_LISTED_COLUMNS],
         row_agreement=same_rows.agreement if same_rows else None,
+        regrouped_rows=shown(same_rows.regrouped[:_LISTED_ROWS]) if same_rows and same_rows.n_groups else None,
         moved_rows=shown(same_rows.moved) if same_rows else None,
     )
     beyond = max(len(moved) - _LISTED_COLUMNS, 0)
@@ -159,9 +160,11 @@ def _tested(sides: Sequence[_Side], count: int, workspace: Workspace) -> Differe
     found = compare_samples([first, second], count, sd_power, inflation, are_paired)
     has_moved, changes = np.zeros(len(sides[0].shared), bool), np.zeros(len(sides[0].shared))
     has_moved[columns], changes[columns] = found.has_moved, found.changes
-    return Difference(
-        found.p_value, has_moved, changes, SameRows.of([first, second], own_names) if are_paired else None
-    )
+    if not are_paired:
+        return Difference(found.p_value, has_moved, changes)
+    axes = [side.model.axes[:count, side.shared[columns]] for side in sides]
+    names = pick(models[0].columns.names, sides[0].shared[columns])
+    return Difference(found.p_value, has_moved, changes, SameRows.of([first, second], own_names, names, axes))
 
 
 def _share_rows(analyses: Sequence[Analysis]) -> bool:
@@ -212,8 +215,8 @@ TOOL = Tool(
     "pca_compare",
     "Compare two PCAs",
     "Whether two models, such as two years or groups fitted with `where`, have the same axes beyond what sampling "
-    "explains, and which columns moved. For the same rows it also says whether the same ones are still alike and "
-    "which moved, so cluster only one fit. For a shift in the mean, use pca_transform.",
+    "explains, and which columns moved. For the same rows it also says which moved and how, and whether any "
+    "changed cluster. For a shift in the mean, use pca_transform.",
     CompareArguments,
     CompareResult,
     run,

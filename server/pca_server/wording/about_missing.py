@@ -44,7 +44,7 @@ def _dropped_rows(finding: found.DroppedRows, setting: Setting) -> Worded:
             f"Dropped {finding.count:,} of {finding.n_rows:,} rows ({percent(finding.count / finding.n_rows)}) for "
             f"missing cells in {quoted(finding.columns)}."
         )
-        detail = f"{'It is' if finding.count == 1 else 'They are'} {names}."
+        detail = f"{'The row is' if finding.count == 1 else 'The rows are'} {names}."
         if fix and setting.model.options.has_categories:
             detail += " The fix keeps them, with a missing answer as a level of its own."
         return worded(finding, headline, detail, fix)
@@ -55,7 +55,9 @@ def _dropped_rows(finding: found.DroppedRows, setting: Setting) -> Worded:
         "zero weight": "of weight zero",
         "no counts": "without any count",
     }[finding.reason]
-    return worded(finding, f"Left out {rows} {why}: {names}.", "The fix would fit those too." if fix else "", fix)
+    return worded(
+        finding, f"Left out {rows} {why}: {names}.", "If you need them, the fix fills them in." if fix else "", fix
+    )
 
 
 def _imputed_cells(finding: found.ImputedCells, setting: Setting) -> Worded:

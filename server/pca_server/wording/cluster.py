@@ -36,9 +36,11 @@ def cluster_summary(
 def distinctness(found: Partition, components: Sequence[int]) -> str:
     count, axes = len(found.centres), component_names(components)
     if found.distinct:
-        return f"On {axes}, the rows form {count} distinct groups: they thin out between every two."
+        return f"On {axes}, the rows form {count} distinct groups: few rows lie between them."
+    if found.n_groups and found.n_groups < count:
+        return f"On {axes}, the rows form only {found.n_groups} distinct groups, which these {count} clusters cut up."
     if found.n_groups:
-        return f"On {axes}, the rows form {found.n_groups} distinct groups, which these {count} clusters do not match."
+        return f"On {axes}, the rows form {found.n_groups} distinct groups, more than these {count} clusters show."
     return (
         f"On {axes}, no distinct groups can be shown: these {count} clusters are cuts through one cloud, useful as "
         "segments, but another sample could be cut elsewhere."
@@ -52,16 +54,18 @@ def _cluster_sentence(cluster: Cluster, are_shares: bool) -> str:
     if all(mark.supplementary for mark in cluster.marks):
         besides = f", and has {listing(marks)}" if marks else ""
         return f"Cluster {cluster.cluster} ({rows}) is near the average of the fitted columns{besides}."
-    return f"Cluster {cluster.cluster} ({rows}) has {listing(marks)}."
+    labels = [mark for mark in cluster.marks[_NAMED_MARKS:] if mark.supplementary and mark.level and mark.mean > 0.5]
+    besides = f"; outside the fit, {_mark_phrase(labels[0], False)}" if labels else ""
+    return f"Cluster {cluster.cluster} ({rows}) has {listing(marks)}{besides}."
 
 
 def _mark_phrase(mark: Mark, is_share: bool) -> str:
     if mark.level is not None:
-        return f"{short(mark.column)} '{short(mark.level)}' ({mark.mean:.0%} against {mark.overall:.0%})"
+        return f"{short(mark.column)} '{short(mark.level)}' ({mark.mean:.0%}, {mark.overall:.0%} overall)"
     side = "high" if mark.mean > mark.overall else "low"
     if is_share:
         return f"{side} {short(mark.column)} ({percent(mark.mean)} of its total, {percent(mark.overall)} overall)"
-    return f"{side} {short(mark.column)} ({_figure(mark.mean)} against {_figure(mark.overall)})"
+    return f"{side} {short(mark.column)} ({_figure(mark.mean)}, {_figure(mark.overall)} overall)"
 
 
 def _figure(number: float) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pca_core.inference.comparison import Difference, Match
+from pca_core.inference.comparison import Difference, Match, SameRows
 from pca_core.inference.verdict import Verdict
 from pca_core.model import Model
 from pca_core.phrases import count_of, listing, quoted
@@ -20,7 +20,7 @@ _OBSTACLES: dict[Obstacle, str] = {
     "no rows": "a table has changed or gone",
     "shared rows": "they are not two samples, but largely the very same rows",
 }
-_NAMED_PAIRS, _NAMED_COLUMNS = 4, 3
+_NAMED_PAIRS, _NAMED_COLUMNS, _NAMED_ROWS = 4, 3, 3
 _AGREEMENTS = ((0.95, "has hardly changed"), (0.7, "has mostly stayed so"), (-1, "has changed much"))
 
 
@@ -60,9 +60,22 @@ def _rows_sentence(found: Comparison) -> str:
     if not isinstance(found.tested, Difference) or not (rows := found.tested.same_rows):
         return ""
     how = next(words for least, words in _AGREEMENTS if rows.agreement >= least)
-    moved = f"; {quoted(rows.moved[:_NAMED_COLUMNS])} moved most" if rows.moved and found.differs else ""
+    cases = [
+        f"'{short(name)}' ({'up' if is_up else 'down'} in {short(column)})"
+        for name, (column, is_up) in zip(rows.moved[:_NAMED_ROWS], rows.moves, strict=False)
+    ]
+    moved = f"; against the others, {listing(cases, _NAMED_ROWS, 300)} moved most" if cases and found.differs else ""
     figure = f"their distances correlate at {rows.agreement:.2f}"
-    return f"Both have the same rows, and which of them are alike {how} ({figure}){moved}."
+    return f"Both have the same rows, and which of them are alike {how} ({figure}){moved}.{_groups_sentence(rows)}"
+
+
+def _groups_sentence(rows: SameRows) -> str:
+    if not rows.n_groups:
+        return ""
+    opening = f" The first has {rows.n_groups} distinct groups; cut into as many, the second"
+    if not rows.regrouped:
+        return f"{opening} keeps every row in its group."
+    return f"{opening} puts {count_of(len(rows.regrouped), 'row')} in another: {quoted(rows.regrouped, _NAMED_ROWS)}."
 
 
 def _pair_sentences(found: Comparison) -> list[str]:

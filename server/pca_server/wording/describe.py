@@ -226,4 +226,4 @@ def _standout_sentence(row: Standout | None) -> str:
         return ""
     side = "positive" if row.score > 0 else "negative"
     share = f"{percent(row.contribution)} of PC{row.component}"
-    return f"'{short(row.name)}' stands out most: at the {side} end, it makes {share}."
+    return f"Row '{short(row.name)}' stands out most: at the {side} end, it makes {share}."

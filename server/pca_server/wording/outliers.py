@@ -39,6 +39,9 @@ def outlier_sentence(
 def alarm_sentence(alarm: Alarm | None, watch: OutlierWatch) -> str:
     if alarm is None:
         return "No alarm is sustained." if watch.flagged and watch.n_rows >= _ROWS_OF_A_RUN else ""
+    if watch.n_rows < _ROWS_OF_A_RUN and alarm.name[:1].isalpha():
+        # A few rows with names are shops or patients, in no order.
+        return ""
     name = "" if alarm.name == str(alarm.row) else f" ('{short(alarm.name)}')"
     where = f", mostly in {quoted(alarm.columns)}" if alarm.columns else ""
     opening = "The" if watch.n_rows >= _ROWS_OF_A_RUN else "If these rows are a run in time, the"

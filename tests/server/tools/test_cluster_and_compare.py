@@ -165,3 +165,17 @@ def test_a_fit_without_a_few_rows_is_no_second_sample(tools):
     )
     assert (result["differs"], "very same rows" in result["summary"]) == (None, True)
     assert result["components"][0]["angle"] < 1
+
+
+@pytest.mark.parametrize("leavers", [[], ["s4"]])
+def test_the_same_rows_in_two_fits_say_which_changed_group_and_how(tools, leavers):
+    rng, names = np.random.default_rng(0), [f"s{row}" for row in range(60)]
+    before, after = (np.eye(6)[np.arange(60) % 3] * [12, 9, 6, 0, 0, 0] + rng.normal(0, 0.5, (60, 6)) for _ in range(2))
+    after[:, 5] += 0.3 * after[:, 0]
+    if leavers:
+        after[4] = after[3]
+    ids = [tools.fit(text=csv_text(x, "abcdef", names))["model_id"] for x in (before, after)]
+    result = tools.compare(model_ids=ids)
+    assert result["regrouped_rows"] == leavers
+    assert ("keeps every row in its group" in result["summary"]) == (not leavers)
+    assert ("'s4' (up in a)" in result["summary"]) == bool(leavers)

@@ -51,7 +51,7 @@ def test_dropped_rows_are_named(tools):
     x = planted(100, 4, [4])
     x[[3, 50], [0, 2]] = np.nan
     found = warning(tools.fit(text=table(x)), "missing_values")
-    assert ("They are 'r3' and 'r50'." in found["message"], found["fix"]) == (True, {"missing": "impute"})
+    assert ("The rows are 'r3' and 'r50'." in found["message"], found["fix"]) == (True, {"missing": "impute"})
 
 
 @pytest.mark.parametrize("sign", [1, -1])
