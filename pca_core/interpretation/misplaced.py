@@ -15,6 +15,8 @@ _MOST_MISPLACED = 0.25
 _FALSE_NAMING = 0.01
 # A row lies among a group if it is as near as this share of that group's own rows would be.
 _AMONG = 0.999
+# Between groups fewer standard deviations apart than this, a stray is only a tail: a short man is no swap.
+_APART = 4
 
 
 @dataclass(frozen=True)
@@ -72,14 +74,15 @@ class Grouping:
         """Whether a row at any group's centre would be named, had it another's label."""
         known = ~np.isnan(self.centres[:, 0])
         distances = _squared_distances(self.centres[known], self.centres[known], self.variances[known])
-        return bool((distances[~np.eye(len(distances), dtype=bool)] > self.far).all())
+        return bool((distances[~np.eye(len(distances), dtype=bool)] > max(self.far, _APART**2)).all())
 
     def hosts(self, scores: Array, codes: Array) -> Array:
         """For each row, the other group that it lies among, or −1."""
         distances = _squared_distances(scores[:, self.axes], self.centres, self.variances)
         nearest, rows = np.nanargmin(distances, axis=1), np.arange(len(scores))
         is_misplaced = (codes >= 0) & (distances[rows, codes] > self.far) & (distances[rows, nearest] < self.near)
-        return np.where(is_misplaced, nearest, -1)
+        are_apart = _squared_distances(self.centres, self.centres, self.variances)[nearest, codes] > _APART**2
+        return np.where(is_misplaced & are_apart, nearest, -1)
 
 
 def _squared_distances(scores: Array, centres: Array, variances: Array) -> Array:

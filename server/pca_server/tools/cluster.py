@@ -147,7 +147,7 @@ TOOL = Tool(
     "Cluster the rows",
     "Which rows go together (segments, classes, types): Ward's method and k-means on a model's scores. Chooses the "
     "number, says whether the groups are distinct or only cuts through one cloud, and describes each by the original "
-    "columns, with typical rows.",
+    "columns, with typical rows. Whether they hold in another year is pca_compare's answer.",
     ClusterArguments,
     ClusterResult,
     run,

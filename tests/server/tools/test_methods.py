@@ -244,3 +244,12 @@ def test_rows_of_groups_that_merely_overlap_are_not_called_misplaced(tools):
     x = rng.standard_normal((200, 3)) + np.outer(np.arange(200) % 2, [2, 2, 1])
     table = pd.DataFrame(x).add_prefix("v").assign(group=["u", "v"] * 100).to_csv(index=False)
     assert not tools.describe(model_id=tools.fit(text=table)["model_id"]).get("misplaced_rows")
+
+
+def test_a_tail_of_overlapping_groups_is_not_called_a_swap(tools):
+    kinds = np.arange(200) % 2
+    size = np.random.default_rng(0).standard_normal(200) + 2.5 * kinds
+    size[1] = -2
+    x = size[:, None] + 0.1 * planted(200, 3, [])
+    text = csv_text(x, "xyz", [f"s{row},{'ab'[kind]}" for row, kind in enumerate(kinds)], "id,arm")
+    assert "swap" not in tools.describe(model_id=tools.fit(text=text)["model_id"])["summary"]
