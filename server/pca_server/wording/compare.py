@@ -8,7 +8,7 @@ from pca_core.inference.comparison import Difference, Match, SameRows
 from pca_core.inference.verdict import Verdict
 from pca_core.model import Model
 from pca_core.phrases import count_of, listing, quoted
-from pca_server.wording.phrases import component_names, paragraph, short
+from pca_server.wording.phrases import component_names, paragraph, percent, short
 from pca_server.wording.worded import Worded, headline_of
 
 Obstacle = Literal["trending", "no sample size", "too few rows", "no rows", "shared rows"]
@@ -21,6 +21,8 @@ _OBSTACLES: dict[Obstacle, str] = {
     "shared rows": "they are not two samples, but largely the very same rows",
 }
 _NAMED_PAIRS, _NAMED_COLUMNS, _NAMED_ROWS = 4, 3, 3
+# An axis is new if it holds this share of the variance, and this many times that of the other's axis of its rank.
+_NOTABLE_SHARE, _MANY_TIMES = 0.05, 5
 _AGREEMENTS = ((0.95, "has hardly changed"), (0.7, "has mostly stayed so"), (-1, "has changed much"))
 
 
@@ -53,7 +55,20 @@ def comparison_summary(found: Comparison, warnings: Sequence[Worded]) -> str:
         )
     moved = f"What moved most is {quoted(found.moved, _NAMED_COLUMNS)}." if found.moved else ""
     alarm = headline_of(warnings, "wrong_shape", "not_converged", "scale_dominance", "size_effect")
-    return paragraph([alarm, opening, moved, _rows_sentence(found), *_pair_sentences(found), _settings(found.models)])
+    details = [moved, _new_axis_sentence(found), _rows_sentence(found), *_pair_sentences(found)]
+    return paragraph([alarm, opening, *details, _settings(found.models)])
+
+
+def _new_axis_sentence(found: Comparison) -> str:
+    """The angles cannot show an axis that only one table has."""
+    pairs = zip(*(model.fractions[: len(found.matches)] for model in found.models), strict=True)
+    for number, (first, second) in enumerate(pairs, 1):
+        if found.differs and max(first, second) >= max(_NOTABLE_SHARE, _MANY_TIMES * min(first, second)):
+            return (
+                f"The {'first' if first > second else 'second'} varies in one more way: PC{number} holds "
+                f"{percent(first)} in the first and {percent(second)} in the second."
+            )
+    return ""
 
 
 def _rows_sentence(found: Comparison) -> str:

@@ -179,3 +179,12 @@ def test_the_same_rows_in_two_fits_say_which_changed_group_and_how(tools, leaver
     assert result["regrouped_rows"] == leavers
     assert ("keeps every row in its group" in result["summary"]) == (not leavers)
     assert ("'s4' (up in a)" in result["summary"]) == bool(leavers)
+
+
+def test_an_axis_that_only_one_table_has_is_pointed_out(tools):
+    rng = np.random.default_rng(0)
+    flat, full = (rng.standard_normal((300, 2)) @ [[2, 2, 2, 2], [1, -1, 1, -1]] for _ in range(2))
+    flat, full = flat + 0.1 * rng.standard_normal((300, 4)), full + 0.1 * rng.standard_normal((300, 4))
+    full[:, 0] += 2 * rng.standard_normal(300)
+    assert "The second varies in one more way: PC3" in compared(tools, flat, full)["summary"]
+    assert "one more way" not in compared(tools, sample(0), sample(1, 35))["summary"]
