@@ -9,6 +9,7 @@ import itertools
 import numpy as np
 
 from pca_core.arrays import Array
+from pca_core.tolerances import SINGLE_EPSILON
 
 # Of a valley this empty in an even cloud. It is low because k-means has chosen the emptiest place to cut.
 _LEVEL = 0.01
@@ -45,7 +46,7 @@ def _have_a_valley(first: Array, second: Array, within: Array) -> bool:
     line /= line @ line
     sides = [(cluster - start) @ line for cluster in (first, second)]
     # A few rows may lie close together by chance, so a small cluster is taken to be about as wide as the others.
-    pooled = max(float(line @ within @ line), float(np.finfo(np.float32).eps) ** 2)
+    pooled = max(float(line @ within @ line), SINGLE_EPSILON**2)
     variances = [
         (len(side) * side.var() + _BORROWED_ROWS * pooled) / (len(side) - 1 + _BORROWED_ROWS) for side in sides
     ]

@@ -102,10 +102,11 @@ class SameRows:
             gram = rows @ rows.T
             squares = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
             distances.append(np.sqrt(np.maximum(squares[np.triu_indices(len(rows), 1)], 0)))
-        moves = np.square(first - second).sum(axis=1)
+        steps = second - first
+        moves = np.square(steps).sum(axis=1)
         agreement = float(np.nan_to_num(np.corrcoef(distances)[0, 1], nan=1))
         moved = [row for row in largest(moves, _MOVED_ROWS).tolist() if moves[row] > _SMALLEST_AXIS]
-        steps = (second - first)[moved]
+        steps = steps[moved]
         places = np.abs(steps).argmax(axis=1).tolist()
         ways = [(columns[place], bool(step[place] > 0)) for step, place in zip(steps, places, strict=True)]
         n_groups, regrouped = _regrouped(samples, axes)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pca_core.arrays import Array, largest
+from pca_core.tolerances import SINGLE_EPSILON
 
 _MOST_GROUPS, _FEWEST_IN_A_GROUP, _MOST_AXES = 12, 3, 3
 # An axis is looked at if the groups differ on it at this level. A swap itself weakens that.
@@ -51,7 +52,7 @@ class Grouping:
         # Medians first, which the misplaced rows do not move.
         scores, centres = scores[:, axes], centres[:, axes]
         centres[groups] = [np.median(scores[codes == group], axis=0) for group in groups]
-        spreads = np.median(np.abs(scores - centres[codes]), axis=0) + np.finfo(np.float32).eps * scores.std(axis=0)
+        spreads = np.median(np.abs(scores - centres[codes]), axis=0) + SINGLE_EPSILON * scores.std(axis=0)
         is_at_home = np.nanargmin(_squared_distances(scores, centres, spreads**2), axis=1) == codes
         if (
             np.mean(~is_at_home) > _MOST_MISPLACED

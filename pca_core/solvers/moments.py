@@ -123,9 +123,9 @@ def accumulate(
                 return _with_rough_products(blocks, shape, origin, height)
             return _accumulate(blocks, shape, origin, with_products, single_precision, densify)
 
-    return rows.reduce(
-        work, Moments.__add__, shape.block_height if is_rough else height if height < 64 else height // 64 * 64
-    )
+    if is_rough:
+        return rows.reduce(work, Moments.__add__, shape.block_height)
+    return rows.reduce(work, Moments.__add__, height if height < 64 else height // 64 * 64)
 
 
 def product_bytes(side: int) -> int:

@@ -26,6 +26,7 @@ from pca_core.phrases import clip, quoted
 from pca_core.projection import Projection
 from pca_core.runtime.rows import sample_positions
 from pca_core.runtime.supervision import claim
+from pca_core.steps.counts import row_totals
 from pca_schemas.compare import CompareArguments, CompareResult, MovedColumn, Pair
 from pca_server.analysis import Analysis, verdict_of
 from pca_server.reports.common import WARNING_PARTS, shown, warning_reports
@@ -173,7 +174,7 @@ def _share_rows(analyses: Sequence[Analysis]) -> bool:
         return False
     blocks = [analysis.rows.sample(_TESTED_ROWS) for analysis in analyses]
     first, second = (
-        set(zip(analysis.names_at(block.row_positions()), block.values.sum(axis=1).tolist(), strict=True))
+        set(zip(analysis.names_at(block.row_positions()), row_totals(block.values).tolist(), strict=True))
         for analysis, block in zip(analyses, blocks, strict=True)
     )
     return len(first & second) > _MOSTLY_SHARED * min(len(first), len(second))

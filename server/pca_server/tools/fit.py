@@ -205,10 +205,9 @@ TOOL = Tool(
     "for one shared unit (spectra, embeddings, yields). preprocess: log_counts for sequencing counts (with "
     "top_variable), hellinger for species, clr for a mix or shape apart from size (stores by sales), snv or "
     "derivative for spectra, l2 for unit rows, log_return for prices, difference for yields and other trends. "
-    "method: mca for categories, famd for "
-    "numbers and categories, ca for a table of counts. Returns a model_id for the other tools, fractions of the "
-    "TOTAL variance, a verdict on whether another sample would give each axis, and warnings, whose `fix` is "
-    "arguments to add.",
+    "method: mca for categories, famd for numbers and categories, ca for a table of counts. Returns a model_id for "
+    "the other tools, fractions of the TOTAL variance, a verdict on whether another sample would give each axis, and "
+    "warnings, whose `fix` is arguments to add.",
     FitArguments,
     FitResult,
     run,

@@ -6,9 +6,11 @@ from pca_core.clustering.partition import Partition
 from pca_core.phrases import clip, count_of, listing, quoted
 from pca_schemas.cluster import Cluster, Mark
 from pca_server.wording.phrases import component_names, paragraph, percent, short
-from pca_server.wording.worded import Worded, headline_of
+from pca_server.wording.worded import OVERRIDING, Worded, headline_of
 
 _DESCRIBED_CLUSTERS, _NAMED_MARKS, _NAMED_ROWS = 6, 3, 3
+# A level outside the fit names a cluster only if this share of its rows have it.
+_MOST = 0.5
 _APART_FROM_SIZE = (
     "They differ mostly in overall size; for kinds apart from that, fit with preprocess='clr' (or 'hellinger', with "
     "zeros) and cluster again."
@@ -28,7 +30,7 @@ def cluster_summary(
     held = f"The clusters account for {percent(found.between_share)} of those axes' variance."
     size = _APART_FROM_SIZE if is_size else ""
     described = [_cluster_sentence(cluster, are_shares) for cluster in clusters[:_DESCRIBED_CLUSTERS]]
-    alarm = headline_of(warnings, "wrong_shape", "not_converged", "scale_dominance", "size_effect")
+    alarm = headline_of(warnings, *OVERRIDING)
     ending = f"Saved to {clip(saved, 300)}." if saved else ""
     return paragraph([alarm, distinctness(found, components), held, size, *described, ending], optional=described[1:])
 
@@ -54,7 +56,7 @@ def _cluster_sentence(cluster: Cluster, are_shares: bool) -> str:
     if all(mark.supplementary for mark in cluster.marks):
         besides = f", and has {listing(marks)}" if marks else ""
         return f"Cluster {cluster.cluster} ({rows}) is near the average of the fitted columns{besides}."
-    labels = [mark for mark in cluster.marks[_NAMED_MARKS:] if mark.supplementary and mark.level and mark.mean > 0.5]
+    labels = [mark for mark in cluster.marks[_NAMED_MARKS:] if mark.supplementary and mark.level and mark.mean > _MOST]
     besides = f"; outside the fit, {_mark_phrase(labels[0], False)}" if labels else ""
     return f"Cluster {cluster.cluster} ({rows}) has {listing(marks)}{besides}."
 

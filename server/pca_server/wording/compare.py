@@ -9,7 +9,7 @@ from pca_core.inference.verdict import Verdict
 from pca_core.model import Model
 from pca_core.phrases import count_of, listing, quoted
 from pca_server.wording.phrases import component_names, paragraph, percent, short
-from pca_server.wording.worded import Worded, headline_of
+from pca_server.wording.worded import OVERRIDING, Worded, headline_of
 
 Obstacle = Literal["trending", "no sample size", "too few rows", "no rows", "shared rows"]
 
@@ -54,7 +54,7 @@ def comparison_summary(found: Comparison, warnings: Sequence[Worded]) -> str:
             f"(p = {found.tested.p_value:.2g}), which does not prove them equal."
         )
     moved = f"What moved most is {quoted(found.moved, _NAMED_COLUMNS)}." if found.moved else ""
-    alarm = headline_of(warnings, "wrong_shape", "not_converged", "scale_dominance", "size_effect")
+    alarm = headline_of(warnings, *OVERRIDING)
     details = [moved, _new_axis_sentence(found), _rows_sentence(found), *_pair_sentences(found)]
     return paragraph([alarm, opening, *details, _settings(found.models)])
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from pca_core.decomposition import Decomposition
-from pca_core.findings import Code
 from pca_core.inference.verdict import Verdict
 from pca_core.interpretation.bands import Ordering
 from pca_core.interpretation.poles import poles
@@ -16,12 +15,10 @@ from pca_schemas import describe as schema
 from pca_server.wording.axes import axis_description, poles_sentence
 from pca_server.wording.phrases import component_names, paragraph, percent, short
 from pca_server.wording.verdict import rotation_caution, verdict_sentence
-from pca_server.wording.worded import Worded, headline_of
+from pca_server.wording.worded import OVERRIDING, Worded, headline_of
 
 _SUMMARISED_AXES, _SUMMARISED_ROTATED_AXES, _MOST_LINKS = 3, 6, 3
 _NAMED_ITEMS, _MOST_OTHER_AXES, _NAMED_MISPLACED = 5, 2, 2
-# These change what the axes are about, so they come first.
-_OVERRIDING: tuple[Code, ...] = ("wrong_shape", "not_converged", "scale_dominance", "size_effect")
 # An axis separates groups if half of its variance lies between them. Cohen calls a share under 6% small.
 _SEPARATING, _SEPARATING_TOGETHER, _SLIGHT = 0.5, 0.7, 0.06
 
@@ -81,7 +78,7 @@ def description_summary(
     # Rows that make an axis are part of its description, even where they are not worth alarm.
     making = [each.headline for each in warnings if each.code == "influential_rows" and each.components[0] in shown]
     row = making[0] if making else headline_of(warnings, "influential_rows") or _standout_sentence(standout)
-    opening = headline_of(warnings, *_OVERRIDING)
+    opening = headline_of(warnings, *OVERRIDING)
     arch = headline_of(warnings, "arch_effect")
     sentences = [opening, *axes, arch, verdict_sentence(model, verdict, components), *links, misplaced, row]
     return paragraph(sentences, optional=[row, *links[1:2], *axes[1:], *links[2:]])
@@ -104,7 +101,7 @@ def rotation_summary(
         rotation.sentences[:_SUMMARISED_ROTATED_AXES],
         _link_sentences(relations, "RC", len(components), set()),
     )
-    alarm = headline_of(warnings, *_OVERRIDING)
+    alarm = headline_of(warnings, *OVERRIDING)
     caution = rotation_caution(model, verdict, components)
     sentences = [
         alarm,

@@ -9,6 +9,8 @@ from pca_core.inference.verdict import Verdict
 from pca_core.model import Model
 
 Fix = Mapping[str, Any]
+# These change what the axes are about, so a summary opens with them.
+OVERRIDING: tuple[Code, ...] = ("wrong_shape", "not_converged", "scale_dominance", "size_effect")
 
 
 @dataclass(frozen=True)
