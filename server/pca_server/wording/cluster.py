@@ -63,11 +63,11 @@ def _cluster_sentence(cluster: Cluster, are_shares: bool) -> str:
 
 def _mark_phrase(mark: Mark, is_share: bool) -> str:
     if mark.level is not None:
-        return f"{short(mark.column)} '{short(mark.level)}' ({mark.mean:.0%}, {mark.overall:.0%} overall)"
+        return f"{short(mark.column)} '{short(mark.level)}' ({mark.mean:.0%} against {mark.overall:.0%} overall)"
     side = "high" if mark.mean > mark.overall else "low"
     if is_share:
         return f"{side} {short(mark.column)} ({percent(mark.mean)} of its total, {percent(mark.overall)} overall)"
-    return f"{side} {short(mark.column)} ({_figure(mark.mean)}, {_figure(mark.overall)} overall)"
+    return f"{side} {short(mark.column)} ({_figure(mark.mean)} against {_figure(mark.overall)} overall)"
 
 
 def _figure(number: float) -> str:

@@ -40,7 +40,7 @@ def test_each_cluster_is_marked_in_the_files_own_units(tools):
             )
             assert_allclose([mark["mean"], mark["overall"]], [own.mean(), every.mean()], rtol=1e-5)
         assert cluster["marks"][0]["column"] == "abc"[kind]
-        assert f"has high {'abc'[kind]} ({members['abc'[kind]].mean():.3g}, " in result["summary"]
+        assert f"has high {'abc'[kind]} ({members['abc'[kind]].mean():.3g} against" in result["summary"]
         assert [("town", "old"), ("town", "new"), ("rent", None)][kind] in [
             (m["column"], m.get("level")) for m in cluster["marks"]
         ]
