@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pca_core.arrays import Array, dense, pick, ratio, take_columns
+from pca_core.arrays import Array, dense, distinct, pick, ratio, take_columns
 from pca_core.findings import SkewedColumns
 from pca_core.inference.witnesses import affordable_rows
 from pca_core.model import Model
@@ -36,7 +36,7 @@ def skewed_columns(model: Model, table: Rows) -> SkewedColumns | None:
     is_raw = np.isin(pick(columns.names, judged), model.options.log_columns, invert=True)
     places = np.flatnonzero((values > 0).any(axis=0) & is_raw)
     places = places[_skews(values[:, places]) > _SKEWED]
-    places = places[[len(np.unique(values[:, place])) >= _FEWEST_VALUES for place in places]]
+    places = places[[len(distinct(values[:, place])) >= _FEWEST_VALUES for place in places]]
     has_negatives = (values[:, places] < 0).any(axis=0)
     deciding = [place for place in places[~has_negatives] if _has_a_long_tail(values[:, place])]
     # Standardised, one column alone makes an axis by being unrelated to the others, whatever its tail.

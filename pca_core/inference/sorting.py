@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pca_core.arrays import Array, ratio
+from pca_core.arrays import Array, distinct, ratio
 from pca_core.inference.memory import lag_correlations
 from pca_core.solvers.symmetric import all_eigenpairs
 
@@ -73,7 +73,7 @@ class Sorting:
         for level in levels:
             changes = np.diff(level) != 0
             runs = np.count_nonzero(changes) + 1
-            if runs == len(np.unique(level)) <= n_rows / 2 or runs <= n_rows / (2 * _GROUPING_RUN):
+            if runs == len(distinct(level)) <= n_rows / 2 or runs <= n_rows / (2 * _GROUPING_RUN):
                 ends |= changes
         is_grouped = bool(ends.any())
 

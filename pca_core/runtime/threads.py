@@ -63,14 +63,9 @@ def read_ahead(items: Iterator[Item]) -> Generator[Item]:
     def take() -> list[Item]:
         return list(islice(items, 1))
 
-    # The first two come without a thread, so that a small table pays for none.
-    for _ in range(2):
-        if not (ready := take()):
-            return
-        yield ready.pop()
-    context = copy_context()
+    ready, context = take(), copy_context()
     with ThreadPoolExecutor(1, thread_name_prefix="pca-read") as reader:
-        pending = reader.submit(context.run, take)
-        while ready := pending.result():
+        while ready:
             pending = reader.submit(context.run, take)
             yield ready.pop()
+            ready = pending.result()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pca_core.arrays import Array, cells_where, largest, pick, stored_values, with_values
+from pca_core.arrays import Array, cells_where, count_marked, largest, pick, stored_values
 from pca_core.errors import PcaError
 from pca_core.findings import MOST_ROWS
 from pca_core.phrases import clip
@@ -24,7 +24,8 @@ class RowGroup:
 
     @classmethod
     def of(cls, block: Block, marked: Array) -> "RowGroup":
-        rows = np.flatnonzero(marked)
+        if not len(rows := np.flatnonzero(marked)):
+            return cls()
         first = block.row_positions()[rows[:MOST_ROWS]].tolist()
         return cls(len(rows), float(np.nansum(block.row_weights()[rows])), tuple(first))
 
@@ -80,10 +81,9 @@ def take_census(rows: Rows, names: Sequence[str], weights_may_be_missing: bool) 
                 census.complete += RowGroup(len(block), float(block.row_weights().sum()))
                 continue
             refuse_infinite(block, names)
-            gaps = with_values(block.values, odd)
-            in_row = np.asarray(gaps.sum(axis=1))
+            in_row = count_marked(block.values, odd, 1)
             mostly, wholly = in_row > most_gaps_in_a_filled_row(width), in_row == width
-            census.gaps += np.asarray(gaps.sum(axis=0)) - np.count_nonzero(wholly)
+            census.gaps += count_marked(block.values, odd, 0) - np.count_nonzero(wholly)
             census.complete += RowGroup.of(block, in_row == 0)
             census.few_gaps += RowGroup.of(block, (in_row > 0) & ~mostly)
             census.mostly_empty += RowGroup.of(block, mostly & ~wholly)
@@ -97,7 +97,7 @@ def gaps_in_rows(block: Block) -> Array:
     gaps = np.isnan(stored_values(block.values))
     if not gaps.any():
         return np.zeros(len(block), np.intp)
-    return np.asarray(with_values(block.values, gaps).sum(axis=1))
+    return count_marked(block.values, gaps, 1)
 
 
 def by_frequency(counts: Array, names: Sequence[str]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pca_core.arrays import Array, dense
+from pca_core.arrays import Array, dense, distinct
 from pca_core.errors import PcaError
 from pca_core.findings import ConstantColumns, Finding, MissingAnswers
 from pca_core.lazy import lazy
@@ -164,7 +164,7 @@ def _distinct(cells: Array) -> Array:
         and ((whole := cells.astype(np.intp)) == cells).all()
     ):
         return np.flatnonzero(np.bincount(whole)).astype(np.float64)
-    return np.unique(cells).astype(np.float64)
+    return distinct(cells).astype(np.float64)
 
 
 def _check(seen: _Seen, names: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pca_core.arrays import largest
+from pca_core.arrays import distinct, largest
 from pca_server.plots.charts.levels import levels
 from pca_server.plots.charts.supplementary import supplementary_rows
 from pca_server.plots.figures import Figure
@@ -74,7 +74,7 @@ def _colours(scene: Scene, plane: Sequence[int], colouring: Colouring) -> str:
         return pictures.dates_sentence(colouring.name)
     if groups is None:
         assert colouring.correlations is not None
-        if len(np.unique(colouring.values[np.isfinite(colouring.values)])) < 2:
+        if len(distinct(colouring.values[np.isfinite(colouring.values)])) < 2:
             return pictures.constant_colour_sentence(colouring.name)
         correlations = zip(map(scene.axes.name, plane), colouring.correlations[slots], strict=True)
         return pictures.gradient_sentence(colouring.name, dict(correlations))

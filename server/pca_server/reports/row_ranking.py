@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from pca_core.arrays import Array, largest, ratio
+from pca_core.arrays import Array, distinct, largest, ratio
 from pca_core.errors import PcaError
 from pca_core.phrases import quoted
 from pca_core.runtime.supervision import claim
@@ -87,9 +87,7 @@ class RowRanking:
             return self._rows(self._best[0], self._analysis.model.n_rows, self._page), others
         if aside:
             self.add(self.candidates(aside, True))
-        if lost := [
-            self._wanted[rank] for rank in np.unique(self._ranks[self._ranks >= 0]) if -rank not in self._found
-        ]:
+        if lost := [self._wanted[rank] for rank in distinct(self._ranks[self._ranks >= 0]) if -rank not in self._found]:
             raise PcaError(
                 "invalid_argument",
                 f"No fitted row is named {quoted(lost)}. It was left out of the fit, for its gaps or its weight.",

@@ -13,6 +13,8 @@ from pca_server.tables.sheet import text_bytes
 
 # Less text than this is not worth copying in order to let go of it.
 _SHARED_TEXT_BYTES = 2**15
+# Polars keeps a string this short in the column itself, so it shares nothing. A few are copied sooner than measured.
+_INLINE_BYTES, _FEW_STRINGS = 12, 20_000
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ def _take_text(cells: pl.Series, rows: Array | slice) -> pl.Series:
     """In Polars a few picked strings keep all the others alive, until they are made anew."""
     taken = cells[rows]
     if isinstance(rows, slice) or cells.dtype != pl.String or cells.estimated_size() < _SHARED_TEXT_BYTES:
+        return taken
+    if len(taken) > _FEW_STRINGS and not (cells.str.len_bytes() > _INLINE_BYTES).any():
         return taken
     return taken + ""
 

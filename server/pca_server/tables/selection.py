@@ -6,7 +6,7 @@ from itertools import count, takewhile
 
 import numpy as np
 
-from pca_core.arrays import Array
+from pca_core.arrays import Array, without
 from pca_core.errors import PcaError
 from pca_core.options import Method
 from pca_core.phrases import quoted
@@ -60,7 +60,7 @@ def select_columns(
         chosen = np.array(find_columns(table, columns, "columns", fittable), np.intp)
     others = find_columns(table, exclude, "exclude")
     others += [column for column in (weight, None if label_name is None else label) if column is not None]
-    return Selection(chosen[~np.isin(chosen, others)] if others else chosen, label, weight)
+    return Selection(without(chosen, others) if others else chosen, label, weight)
 
 
 def _unasked(table: Table, roles: Roles, method: Method) -> Array:
@@ -97,7 +97,7 @@ def match_columns(table: Table, roles: Roles, given: Sequence[str], needed: Arra
             f"The table lacks the model's {quoted(absent)}.{nearest(absent[0], table.names)} Its columns are "
             f"{quoted(table.names, 8)}. Add or rename them; a column may be left empty.",
         )
-    for candidates in np.setdiff1d(table.numeric, roles.having("identifier")), roles.measurements, table.numeric:
+    for candidates in without(table.numeric, roles.having("identifier")), roles.measurements, table.numeric:
         if len(candidates) in (len(given), len(needed)):
             return np.asarray(candidates[needed] if len(candidates) == len(given) else candidates)
     raise PcaError(
@@ -110,7 +110,7 @@ def match_columns(table: Table, roles: Roles, given: Sequence[str], needed: Arra
 def score_columns(table: Table, roles: Roles, available: int, asked: int | None) -> Array:
     """PC1, PC2, … by name, as pca_transform writes them; else the numeric columns in order."""
     named = takewhile(lambda place: place is not None, (table.index.find(f"PC{number}") for number in count(1)))
-    columns = np.array(list(named) or np.setdiff1d(table.numeric, roles.having("identifier")), np.intp)[:asked]
+    columns = np.array(list(named) or without(table.numeric, roles.having("identifier")), np.intp)[:asked]
     if not (asked or 1) <= len(columns) <= available or table.is_text[columns].any():
         raise PcaError(
             "column_mismatch",

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from pca_core.arrays import Array, is_sparse
+from pca_core.arrays import Array, distinct, is_sparse
 from pca_core.errors import OverBudgetError
 from pca_core.lazy import lazy
 from pca_core.runtime.rows import Block, HeldRows, Result, Rows, Shape, sample_positions
@@ -130,7 +130,7 @@ class Table:
 
     def take(self, positions: Array) -> Chunk:
         """These rows, in the order given."""
-        wanted, found = np.unique(positions), []
+        wanted, found = distinct(positions), []
         if np.isin(wanted, self.survey.sample.row_positions()).all():
             return self.survey.sample.at(positions)
         for chunk in self.chunks():

@@ -1,5 +1,7 @@
 """Numbers as people write them. Only the cells that fail to parse as they are pay for cleaning."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -25,6 +27,7 @@ _POINT_FORM = r"^(?:(?:\d+|[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})
 _COMMA_FORM = r"^(?:(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?|,\d+)" + _EXPONENT
 _EITHER_POINT = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _PLAIN_COMMA = r"^-?(?:[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})|(?:0|[0-9]{4,}),[0-9]{3})$"
+_ONE_SIGN = re.compile(r"([$€£¥])[\d.]+|-?[\d.,]+(%)")
 _WORTH_A_SHORTCUT, _PROBED_CELLS, _SIGNED_SHARE = 1000, 200, 0.02
 # Loose and quick: for telling layouts apart, and for noticing numbers in a column of text.
 LOOKS_NUMERIC = r"^[-+−–(\s$€£¥]*[.,]?\d[\d.,'\u00a0\u202f]*(?: \d{3}[\d.,]*)*(?:[eEdD][+-]?\d+)?[-)\s%$€£¥]*$"
@@ -59,26 +62,27 @@ def parse_cells(
     """`has_decimal_comma` answers for the cells at some positions: it settles those that read both ways."""
     if len(cells) > _WORTH_A_SHORTCUT and (parsed := _with_one_sign(cells, missing_words, has_decimal_comma)):
         return parsed
-    cell = pl.col("cell")
+    cell, point = pl.col("cell"), pl.col("point")
     plain = (
         cells.to_frame("cell")
         .lazy()
+        .with_columns(point=cell.str.find(".", literal=True))
         .select(
             value=cell.cast(pl.Float64, strict=False),
             kind=pl.when(cell.is_null())
             .then(Cell.EMPTY.value)
-            .when(cell.str.contains(".", literal=True))
+            .when(point.is_not_null())
             .then(Cell.POINT.value)
             .otherwise(Cell.WHOLE.value)
             .cast(pl.UInt8),
-            short=(cell.str.len_bytes().is_between(5, 8)).fill_null(False),
+            three_decimals=(cell.str.len_bytes() - point).eq_missing(len(".123")),
         )
         .collect()
     )
     values, kinds = plain["value"].to_numpy(writable=True), plain["kind"].to_numpy(writable=True)
     unread = np.isnan(values) & (kinds != Cell.EMPTY)
     # Only a number with three decimals can be a thousands point in disguise.
-    maybe = np.flatnonzero(plain["short"].to_numpy() & (kinds == Cell.POINT))
+    maybe = np.flatnonzero(plain["three_decimals"].to_numpy())
     with np.errstate(all="ignore"):
         maybe = maybe[np.abs(values[maybe]) >= 1]
     either = maybe[cells.gather(maybe).str.contains(_EITHER_POINT).to_numpy()]
@@ -114,15 +118,16 @@ def _with_one_sign(
     cells: pl.Series, missing_words: Sequence[str], has_decimal_comma: Callable[[Array], Array]
 ) -> ParsedCells | None:
     """Where many are a plain number and one sign, such as 12.5% or $4, they are parsed without it."""
-    probe = cells.gather_every(len(cells) // _PROBED_CELLS)
-    signs = probe.str.extract(r"^([$€£¥])[\d.]+$").fill_null(probe.str.extract(r"^-?[\d.,]+(%)$")).drop_nulls()
-    if len(signs) < _SIGNED_SHARE * len(probe):
+    probe = map(cells.item, range(0, len(cells), len(cells) // _PROBED_CELLS))
+    signs = Counter(match[1] or match[2] for text in probe if text and (match := _ONE_SIGN.fullmatch(text)))
+    if signs.total() < _SIGNED_SHARE * _PROBED_CELLS:
         return None
-    sign = str(signs.mode().sort()[0])
+    ((sign, _),) = signs.most_common(1)
     cell = pl.col("cell")
     is_plain = cell.str.contains(r"^-?[0-9][0-9.,]*%$" if sign == "%" else rf"^[{sign}][0-9][0-9.,]*$").fill_null(False)
-    bare = pl.when(is_plain).then(cell.str.strip_chars(sign)).otherwise(cell)
-    found = cells.to_frame("cell").lazy().select(bare=bare, signed=is_plain).collect()
+    stripped = cell.str.strip_suffix(sign) if sign == "%" else cell.str.strip_prefix(sign)
+    bare = pl.when("signed").then(stripped).otherwise(cell)
+    found = cells.to_frame("cell").lazy().with_columns(signed=is_plain).select("signed", bare=bare).collect()
     if not found["signed"].any():
         return None
     parsed = parse_cells(found["bare"], missing_words, has_decimal_comma)

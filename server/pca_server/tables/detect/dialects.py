@@ -114,9 +114,9 @@ _CANDIDATES = [
 
 def without_decoration(text: bytes) -> bytes:
     """Excel's sep= line, code fences and underlines become blank, so that line numbers hold."""
-    head, tail = text[:4096], text[4096:]
+    head = text[:4096]
     return (
-        _DECORATION.sub(b"", _SEPARATOR_LINE.sub(b"", head)) + tail
+        _DECORATION.sub(b"", _SEPARATOR_LINE.sub(b"", head)) + text[len(head) :]
         if _SEPARATOR_LINE.match(head) or _DECORATION.search(head)
         else text
     )

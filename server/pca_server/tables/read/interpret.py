@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from pca_core.arrays import Array, is_sparse, stored_values, take_columns
+from pca_core.arrays import Array, is_sparse, stored_values, take_columns, without
 from pca_core.phrases import clip
 from pca_core.runtime.threads import in_parallel
 from pca_server.tables.cells.addresses import masked
@@ -18,6 +18,8 @@ from pca_server.tables.tally import Tally
 
 _MOST_STRAYS = 2000
 _MANY_CELLS, _FEW_WORDS = 1000, 100
+# No number starts with a letter. In ASCII alone, the pattern is quick to build and to match.
+_STARTS_AS_A_NAME = r"^[A-Za-z](?s:.*[!-~])?$"
 
 
 def interpret(batch: Batch, plan: ColumnPlan, hand_made: bool) -> tuple[Chunk, Tally]:
@@ -54,21 +56,27 @@ def interpret(batch: Batch, plan: ColumnPlan, hand_made: bool) -> tuple[Chunk, T
             and np.isin(batch.string_columns[spelled], batch.number_columns).all()
         )
         numbers = np.empty((batch.n_rows, len(numeric)), np.float32 if single else np.float64, order=batch.string_order)
-        numbers[:, np.setdiff1d(np.arange(len(numeric)), slots[batch.number_columns[given]])] = np.nan
+        numbers[:, without(np.arange(len(numeric)), slots[batch.number_columns[given]])] = np.nan
         if len(given):
             numbers[:, slots[batch.number_columns[given]]] = take_columns(batch.numbers, given)
     spoken = _parse_strings(strings, spelled, plan, numbers, slots, tally) if len(spelled) else False
     numbers = _without_codes(numbers, plan.missing_words)
 
     chunk = Chunk(numbers, texts, range(batch.n_rows))
-    if hand_made and (not len(numeric) or np.isnan(numbers[:, 0]).any()):
-        blank = np.isnan(numbers).all(axis=1) & ~np.asarray(spoken)
+    if hand_made and (blank := _without_a_number(numbers) & ~np.asarray(spoken)).any():
         for cells in texts.values():
             blank &= cells.is_null().to_numpy()
         if blank.any():
             chunk, tally.blank_rows = chunk.take(np.flatnonzero(~blank)).starting_at(0), int(blank.sum())
     tally.n_rows = len(chunk)
     return chunk, tally
+
+
+def _without_a_number(numbers: Array) -> Array:
+    """Only the rows that lack their first are looked at whole."""
+    lacking = np.asarray(np.isnan(numbers[:, :1]).all(axis=1))
+    lacking[lacking] = np.isnan(numbers[lacking]).all(axis=1)
+    return lacking
 
 
 class _Strings:
@@ -87,12 +95,14 @@ class _Strings:
         return batch.strings.gather((np.arange(batch.n_rows)[:, None] * len(batch.string_columns) + places).ravel())
 
     def plain_words(self, column: int) -> pl.Series | None:
-        """A category's cells, if its few different words show that none needs mending or looks like a number."""
+        """A column's cells, if none needs mending or looks like a number. Of a category, its few words show that."""
         if column not in self._places:
             return None
         cells = self.cells(np.array([self._places[column]]))
-        if len(cells) < _MANY_CELLS or cells.head(_MANY_CELLS).n_unique() > _FEW_WORDS:
+        if len(cells) < _MANY_CELLS:
             return None
+        if (head := cells.head(_MANY_CELLS)).n_unique() > _FEW_WORDS:
+            return cells if all(part.str.contains(_STARTS_AS_A_NAME).all() for part in (head, cells)) else None
         words = cells.unique().drop_nulls()
         is_odd = words.str.contains(r"^$|^[\s']|\s$") | words.str.contains(LOOKS_NUMERIC)
         return None if is_odd.any() else cells

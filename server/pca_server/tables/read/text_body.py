@@ -16,6 +16,7 @@ from pca_server.tables.detect.layout import Layout
 from pca_server.tables.detect.notes import skipped_line, skipped_lines
 from pca_server.tables.detect.second_table import JUDGED_ROWS, MOST_GAPS, header_after_gap, second_table
 from pca_server.tables.plan import Page
+from pca_server.tables.read.text_stream import line_starts
 from pca_server.tables.sheet import Request
 from pca_server.tables.skipped import Numbers, SecondTable, SkippedLine
 
@@ -46,7 +47,7 @@ class Body:
         is_settled = end is not None or self.request.known is not None
         line, body = self.head_lines, self._below_header(pieces)
         for text, last in body:
-            starts = _line_starts(text)
+            starts = line_starts(text)
             skipped: list[SkippedLine | SecondTable] = []
             if not is_settled and (found := self._second_table(text, starts, line, body)):
                 end, skipped = line + found[0], [found[1]]
@@ -136,8 +137,3 @@ class Body:
             )
         notes = skipped_lines("notes below the table", tail[len(tail) - count :], layout)
         return text[: starts[-count - 1]] if count else text + b"\n", notes
-
-
-def _line_starts(text: bytes) -> Array:
-    """With one more, where a further line would start."""
-    return np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1)

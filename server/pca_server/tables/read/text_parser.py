@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pca_core.arrays import Array
+from pca_core.arrays import Array, without
 from pca_core.errors import PcaError
 from pca_core.phrases import clip
 from pca_server.tables.cells.addresses import masked
@@ -66,7 +66,7 @@ class Parser:
         # A row without one number needs its spelling, to be told from a blank line.
         failed = (np.isnan(numbers) & written).any(axis=0) | np.isnan(numbers).all(axis=1).any()
         kept = np.flatnonzero(self.as_strings | failed | (self.plan.decimal_comma != self.plan.decimal_comma.any()))
-        plain = np.setdiff1d(np.arange(width), kept)
+        plain = without(np.arange(width), kept)
         strings = cells.gather((np.arange(len(lines))[:, None] * width + kept).ravel())
         return Batch(
             len(lines),

@@ -7,6 +7,7 @@ from typing import IO
 
 import numpy as np
 
+from pca_core.arrays import Array
 from pca_core.errors import PcaError
 from pca_core.phrases import byte_size, clip
 from pca_core.runtime.supervision import checkpoint, claim
@@ -20,6 +21,8 @@ OpenStream = Callable[[], AbstractContextManager[IO[bytes]]]
 # Python's objects take this many times the JSON that they came from.
 JSON_EXPANSION = 8
 _CACHED_BYTES = 2**19
+# A block is read on to the end of its line, if that is this near. Cutting it back there would copy it twice more.
+_NEAR_LINE_END_BYTES = 2**16
 
 
 def text_pieces(
@@ -57,16 +60,24 @@ def text_pieces(
             if ready is not None:
                 yield ready, False
             ready = block[:end]
-    yield (ready or b"") + rest, True
+    yield (ready or b"") + bytes(rest), True
 
 
 def count_byte(text: bytes | memoryview, byte: bytes) -> int:
     """Several times as fast as `bytes.count`, and other threads can run meanwhile."""
+    return sum(int(np.count_nonzero(found)) for _, found in _matches(text, byte))
+
+
+def line_starts(text: bytes) -> Array:
+    """With one more, where a further line would start."""
+    return np.concatenate([[0], *(np.flatnonzero(found) + (start + 1) for start, found in _matches(text, b"\n"))])
+
+
+def _matches(text: bytes | memoryview, byte: bytes) -> Iterator[tuple[int, Array]]:
+    """Where each stretch that fits a core's cache starts, and which of its bytes are this one."""
     codes = np.frombuffer(text, np.uint8)
-    return sum(
-        int(np.count_nonzero(codes[start : start + _CACHED_BYTES] == ord(byte)))
-        for start in range(0, len(codes), _CACHED_BYTES)
-    )
+    for start in range(0, len(codes), _CACHED_BYTES):
+        yield start, codes[start : start + _CACHED_BYTES] == ord(byte)
 
 
 def _refuse_long_line(length: int, json: bool) -> None:
@@ -97,7 +108,7 @@ def _utf8_blocks(stream: IO[bytes], size: int, encoding: str | None, page: Page)
     decoder, first = None, True
     page.encoding = page.encoding or encoding or "utf-8"
     try:
-        while block := stream.read(size):
+        while block := stream.read(size) + stream.readline(min(size, _NEAR_LINE_END_BYTES)):
             # ASCII is the same in every candidate, so the question waits for the first byte that is not.
             if decoder is None and (encoding not in (None, "utf-8") or not block.isascii()):
                 page.encoding = codecs.lookup(encoding or find_encoding(block)).name

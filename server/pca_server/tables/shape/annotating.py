@@ -1,12 +1,11 @@
 """`annotations`: a second table about the rows, joined on whichever of its columns names them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from pca_core.arrays import Array
+from pca_core.arrays import Array, distinct
 from pca_core.errors import PcaError
 from pca_core.phrases import clip, quoted
 from pca_core.runtime.supervision import claim
@@ -18,6 +17,7 @@ from pca_server.tables.chunk import Chunk
 from pca_server.tables.columns import column_cells, column_text, row_names
 from pca_server.tables.plan import Join
 from pca_server.tables.remarks import Joined
+from pca_server.tables.shape.grouping import in_batches, places_in
 from pca_server.tables.shape.rebuilding import with_columns_beside
 from pca_server.tables.sheet import Role
 from pca_server.tables.survey.roles import Roles, assign_roles
@@ -47,7 +47,8 @@ def annotated(table: Table, annotations: Table, label: int | None, known: Join |
     sheet = _Sheet(annotations, annotations.whole("annotations", "Give a smaller file"), assign_roles(annotations))
     join = known or _find_join(table, label, sheet)
     keys = sheet.keys(join.key, join.is_lenient)
-    if len(repeated := (named := keys.drop_nulls()).filter(named.is_duplicated())):
+    if (named := keys.drop_nulls()).n_unique() < len(named):
+        repeated = named.filter(named.is_duplicated())
         raise PcaError(
             "ambiguous_table",
             f"In annotations, '{clip(masked(repeated[0]))}' stands more than once in "
@@ -62,7 +63,7 @@ def annotated(table: Table, annotations: Table, label: int | None, known: Join |
     joined = with_columns_beside(table, columns, lookup, roles)
     unmatched = np.flatnonzero(places < 0)
     names = row_names(table, table.take(unmatched[:_NAMED]), label).to_list() if len(unmatched) else []
-    unused = len(keys) - len(np.unique(places[places >= 0]))
+    unused = len(keys) - len(distinct(places[places >= 0]))
     added = tuple(joined.names[len(table.names) :])
     remark = Joined(
         annotations.names[join.key], added, table.n_rows - len(unmatched), len(unmatched), tuple(names), unused
@@ -111,16 +112,15 @@ def _best_join(table: Table, sheet: _Sheet, pairs: list[tuple[int | None, int]])
         if len(wanted) < names.drop_nulls().n_unique():
             continue
         for _, key in pairs:
-            if _may_be_the_key(
-                table,
-                sheet,
-                own,
-                key,
-                matches := int(wanted.is_in(sheet.keys(key, is_lenient).implode()).sum()),
-                len(wanted),
-            ):
+            theirs = sheet.keys(key, is_lenient)
+            # This way round, only the sample's names are indexed.
+            matches = theirs.filter(theirs.is_in(wanted.implode())).n_unique()
+            if _may_be_the_key(table, sheet, own, key, matches, len(wanted)):
                 is_namesake = own is not None and name_key(table.names[own]) == name_key(sheet.table.names[key])
                 scores[key, is_lenient] = is_namesake, matches, not is_lenient, not is_unnamed(_heading(sheet, key))
+        # Leniency is slow, and cannot better a namesake that holds every name.
+        if any(is_namesake and matches == len(wanted) for is_namesake, matches, *_ in scores.values()):
+            break
     if not scores:
         return None
     (key, is_lenient), *rivals = [choice for choice, score in scores.items() if score == max(scores.values())]
@@ -155,26 +155,14 @@ def _heading(sheet: _Sheet, column: int) -> str:
 def _places(table: Table, join: Join, keys: pl.Series) -> Array:
     """For each row of the table, its row in the annotations, or −1."""
     claim(16 * table.n_rows, "Joining annotations")
-    theirs = keys.to_frame().with_row_index("place")
-    found = []
-    for names in _names_in_batches(table, join.own_key, len(keys)):
-        matched = _keys(names, join.is_lenient).to_frame().join(theirs, on="key", how="left", maintain_order="left")
-        found.append(matched["place"].cast(pl.Int32).fill_null(-1).to_numpy())
-    return np.concatenate(found)
+    column, theirs = join.own_key, keys.to_frame()
 
+    def own_keys(chunk: Chunk) -> pl.DataFrame:
+        names = row_names(table, chunk, None) if column is None else column_text(table, chunk, column)
+        return _keys(names, join.is_lenient).to_frame()
 
-def _names_in_batches(table: Table, column: int | None, least: int) -> Iterator[pl.Series]:
-    """Each join indexes all the annotations, so it takes at least as many rows."""
-    waiting: list[pl.Series] = []
-    for chunk in table.chunks():
-        waiting.append(
-            (row_names(table, chunk, None) if column is None else column_text(table, chunk, column)).alias("")
-        )
-        if sum(map(len, waiting)) >= least:
-            yield pl.concat(waiting)
-            waiting = []
-    if waiting:
-        yield pl.concat(waiting)
+    batches = in_batches(map(own_keys, table.chunks()), lambda: len(keys))
+    return np.concatenate([places_in(theirs, batch).cast(pl.Int32).fill_null(-1).to_numpy() for batch in batches])
 
 
 def _columns(sheet: _Sheet, key: int) -> tuple[dict[str, pl.Series], dict[str, Role]]:

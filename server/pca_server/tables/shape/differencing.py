@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pca_core.arrays import Array, dense, pick
+from pca_core.arrays import Array, dense, distinct, pick
 from pca_core.errors import PcaError
 from pca_core.inference.memory import is_trending
 from pca_core.phrases import clip, quoted
@@ -57,7 +57,7 @@ def plan_differencing(table: Table, roles: Roles, selection: Selection, step: Ch
 
 def _trends(values: Array) -> bool:
     """A column that holds its value for long, such as a regime or a flag, is no series."""
-    return len(np.unique(values)) > len(values) / 4 > 1 and is_trending(values[:, None])
+    return len(distinct(values)) > len(values) / 4 > 1 and is_trending(values[:, None])
 
 
 def as_planned(table: Table, plan: Differencing) -> Table:
@@ -122,7 +122,7 @@ def _rows_across_chunks(table: Table, before: Array, slots: Array) -> Chunk:
     for chunk in table.chunks():
         own = before[chunk.row_positions()]
         wanted.append(own[(own >= 0) & ((own < chunk.positions[0]) | (own > chunk.positions[-1]))])
-    positions = np.unique(np.concatenate(wanted))
+    positions = distinct(np.concatenate(wanted))
     claim(24 * len(positions) * len(table.numeric), "Putting these rows in order of date", "Sort the file by date")
     found = table.take(positions) if len(positions) else table.survey.first_rows.take(positions)
     return Chunk(dense(found.numbers)[:, slots], {}, positions, found.row_origins())

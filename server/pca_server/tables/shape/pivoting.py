@@ -1,7 +1,7 @@
 """`pivot`: from one row a value to one row a sample."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -9,7 +9,7 @@ import polars as pl
 from pca_core.arrays import Array, Matrix
 from pca_core.errors import PcaError
 from pca_core.phrases import clip, listing, quoted
-from pca_core.runtime.supervision import claim
+from pca_core.runtime.supervision import claim, memory_limit
 from pca_server import limits
 from pca_server.tables.cells.names import NameIndex
 from pca_server.tables.chunk import Chunk
@@ -17,34 +17,31 @@ from pca_server.tables.columns import column_cells, column_numbers, find_column,
 from pca_server.tables.plan import Page, Pivot
 from pca_server.tables.read.matrices import sheet_in_memory
 from pca_server.tables.remarks import Dropped, Pivoted
+from pca_server.tables.shape.grouping import Groups, Numbering, in_batches
 from pca_server.tables.shape.remaking import remade
 from pca_server.tables.table import Table
 
 _MOST_CARRIED = 30
 # A table of this many cells, and this empty, is kept sparse.
 _SPARSE_FROM_CELLS, _SPARSE_BELOW = 2**22, 0.1
-# Grouping takes a hash table and a copy beside the groups themselves.
-_GROUPING_COPIES = 4
+# For each value that is grouped: itself, a copy, and its share of the hash table.
+_GROUPING_BYTES = 32
+# Its column, its sum and two counts.
+_FIGURES_A_CELL = 4
+# Rows are grouped all at once while that takes no more of the budget than this.
+_BATCH_SHARE = 1 / 8
+# Polars numbers rows in 32 bits.
+_MOST_LEVELS = 2**32
 _REMEDY = "Keep fewer rows with where, or pivot on fewer columns"
 
 
-class _Groups:
-    """A group-by over many frames. They are merged each time that they double, so the work stays linear."""
-
-    def __init__(self, keys: list[str], merge: list[pl.Expr]) -> None:
-        self._keys, self._merge = keys, merge
-        self._frames: list[pl.DataFrame] = []
-
-    def add(self, frame: pl.DataFrame) -> None:
-        self._frames.append(frame.group_by(self._keys, maintain_order=True).agg(self._merge))
-        claim(_GROUPING_COPIES * 16 * frame.width * sum(map(len, self._frames)), "The pivot", _REMEDY)
-        if sum(map(len, self._frames)) > 2 * len(self._frames[0]):
-            self.result()
-
-    def result(self) -> pl.DataFrame:
-        if len(self._frames) > 1:
-            self._frames = [pl.concat(self._frames).group_by(self._keys, maintain_order=True).agg(self._merge)]
-        return self._frames[0]
+@dataclass(frozen=True)
+class _Gathered:
+    # For each cell that has a row: its `row` and `column`, and its `sum`, `known` values and `rows`.
+    cells: pl.DataFrame
+    # Each sample's keys, then the other columns that are constant within samples.
+    samples: pl.DataFrame
+    levels: pl.Series
 
 
 def pivoted(table: Table, pivot: Pivot, expected: Sequence[str] = ()) -> Table:
@@ -52,23 +49,18 @@ def pivoted(table: Table, pivot: Pivot, expected: Sequence[str] = ()) -> Table:
     keys, across = find_columns(table, pivot.rows, "pivot.rows"), find_column(table, pivot.columns, "pivot.columns")
     values = None if pivot.values is None else find_column(table, pivot.values, "pivot.values")
     _check_columns(table, pivot, keys, across, values)
-    cells, samples = _gather(table, keys, across, values)
+    gathered = _gather(table, keys, across, values)
+    cells, samples = gathered.cells, gathered.samples
     if not cells.height:
         raise PcaError("too_few_rows", "No row has all of pivot.rows and pivot.columns. Check their names.")
     if pivot.aggregate is None:
-        _refuse_repeats(table, cells, [*keys, across], values)
+        _refuse_repeats(table, gathered, [*keys, across], values)
 
-    levels = cells[str(across)].unique(maintain_order=True)
-    levels = levels if levels.dtype == pl.String else levels.sort()
-    header = spelled(table, across, levels).to_list()
+    header = spelled(table, across, gathered.levels).to_list()
     index = NameIndex(header)
     header += [name for name in expected if index.find(name) is None]
     limits.check_columns(len(header))
-    places = cells.join(
-        samples.select(*map(str, keys)).with_row_index("row"), on=list(map(str, keys)), maintain_order="left"
-    )
-    places = places.join(levels.to_frame().with_row_index("column"), on=str(across), maintain_order="left")
-    matrix = _matrix(places, pivot, (samples.height, len(header)))
+    matrix = _matrix(cells, pivot, (samples.height, len(header)))
 
     labels, asides = _about_samples(table, samples, keys)
     sheet = replace(sheet_in_memory(matrix, Page("pivot"), header, labels), asides=asides)
@@ -95,31 +87,48 @@ def _check_columns(table: Table, pivot: Pivot, keys: list[int], across: int, val
         )
 
 
-def _gather(table: Table, keys: list[int], across: int, values: int | None) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """In one pass: each cell's sum and counts; and each sample's least and greatest value in the other columns."""
-
-    def frame_of(chunk: Chunk, columns: list[int]) -> pl.DataFrame:
-        return pl.DataFrame({str(column): column_cells(table, chunk, column) for column in columns})
-
+def _gather(table: Table, keys: list[int], across: int, values: int | None) -> _Gathered:
+    """In one pass. Names are numbered first, since grouping by one number is several times as fast."""
     names = list(map(str, keys))
-    others = _constant_within_samples(table, keys, {*keys, across, values}, frame_of)
-    cells = _Groups([*names, str(across)], [pl.col("sum", "known", "rows").sum()])
-    samples = _Groups(names, [pl.col("^least .*$").min(), pl.col("^most .*$").max()])
-    for chunk in table.chunks():
-        amounts = _amounts(table, chunk, values)
-        frame = frame_of(chunk, [*keys, across, *others]).with_columns(
-            sum=amounts, known=amounts.is_not_null().cast(pl.Int64), rows=pl.lit(1, pl.Int64)
-        )
-        frame = frame.drop_nulls([*names, str(across)])
-        cells.add(frame)
-        samples.add(
-            frame.select(*names, *(pl.col(str(c)).alias(f"{end} {c}") for c in others for end in ("least", "most")))
-        )
-    about = samples.result()
-    constant = [
-        c for c in others if (about[f"least {c}"] == about[f"most {c}"]).all() and about[f"least {c}"].n_unique() > 1
-    ]
-    return cells.result(), about.select(*names, *(pl.col(f"least {column}").alias(str(column)) for column in constant))
+    others = _constant_within_samples(table, keys, {*keys, across, values})
+
+    def long_rows(chunk: Chunk) -> pl.DataFrame:
+        frame = _frame_of(table, chunk, [*keys, across, *others]).with_columns(sum=_amounts(table, chunk, values))
+        return frame.drop_nulls([*names, str(across)])
+
+    samples, levels = Numbering(), Numbering()
+    cells = Groups("cell", [pl.col("sum", "known", "rows").sum()])
+    extremes = Groups("row", [pl.col("^least .*$").min(), pl.col("^most .*$").max()])
+    ends = [pl.col(str(column)).alias(f"{end} {column}") for column in others for end in ("least", "most")]
+    row_bytes = _GROUPING_BYTES * (len(keys) + len(others) + _FIGURES_A_CELL)
+    fewest_rows = int(_BATCH_SHARE * memory_limit()) // row_bytes
+    for batch in in_batches(map(long_rows, table.chunks()), lambda: max(cells.found.height, fewest_rows)):
+        claim(row_bytes * (batch.height + cells.found.height), "The pivot", _REMEDY)
+        row, column = samples.numbers(batch.select(names)), levels.numbers(batch.select(str(across)))
+        cell = row.cast(pl.Int64) * _MOST_LEVELS + column
+        known = pl.col("sum").is_not_null().cast(pl.Int64)
+        cells.add(batch.select("sum", cell=cell, known=known, rows=pl.lit(1, pl.Int64)))
+        if others:
+            extremes.add(batch.select(*ends, row=row))
+
+    found, place = levels.known.to_series(), pl.col("cell") % _MOST_LEVELS
+    if found.dtype != pl.String:
+        found, place = found.sort(), pl.lit(found.rank("ordinal") - 1).gather(place)
+    return _Gathered(
+        cells.found.with_columns(row=pl.col("cell") // _MOST_LEVELS, column=place),
+        samples.known.hstack(_constant(extremes.found.sort("row"), others)) if others else samples.known,
+        found,
+    )
+
+
+def _frame_of(table: Table, chunk: Chunk, columns: Sequence[int]) -> pl.DataFrame:
+    return pl.DataFrame({str(column): column_cells(table, chunk, column) for column in columns})
+
+
+def _constant(extremes: pl.DataFrame, columns: list[int]) -> list[pl.Series]:
+    """Those that are the same within each sample, but not in all."""
+    pairs = [(extremes[f"least {column}"].alias(str(column)), extremes[f"most {column}"]) for column in columns]
+    return [least for least, most in pairs if (least == most).all() and least.n_unique() > 1]
 
 
 def _amounts(table: Table, chunk: Chunk, values: int | None) -> pl.Series:
@@ -131,23 +140,20 @@ def _amounts(table: Table, chunk: Chunk, values: int | None) -> pl.Series:
     return pl.Series(column_numbers(table, chunk, values), dtype=pl.Float64, nan_to_null=True)
 
 
-def _constant_within_samples(
-    table: Table, keys: list[int], used: set[int | None], frame_of: Callable[[Chunk, list[int]], pl.DataFrame]
-) -> list[int]:
+def _constant_within_samples(table: Table, keys: list[int], used: set[int | None]) -> list[int]:
     """Such as a store's region. Only those that pass in the sample are followed through all the rows."""
     others = [column for column in range(min(len(table.names), 10 * _MOST_CARRIED)) if column not in used]
     if not others:
         return []
-    groups = frame_of(table.survey.sample, [*keys, *others]).group_by(list(map(str, keys)))
+    groups = _frame_of(table, table.survey.sample, [*keys, *others]).group_by(list(map(str, keys)))
     counts = groups.agg(pl.all().drop_nulls().n_unique())
     return [column for column in others if (counts[str(column)] <= 1).all()][:_MOST_CARRIED]
 
 
-def _refuse_repeats(table: Table, cells: pl.DataFrame, columns: list[int], values: int | None) -> None:
-    if (repeated := cells.filter(pl.col("rows") > 1)).height:
-        key = listing(
-            [f"{clip(table.names[c])} '{clip(spelled(table, c, repeated[str(c)][:1])[0], 40)}'" for c in columns]
-        )
+def _refuse_repeats(table: Table, gathered: _Gathered, columns: list[int], values: int | None) -> None:
+    if (repeated := gathered.cells.filter(pl.col("rows") > 1).bottom_k(1, by="cell")).height:
+        first = gathered.samples[repeated["row"]].with_columns(gathered.levels[repeated["column"]])
+        key = listing([f"{clip(table.names[c])} '{clip(spelled(table, c, first[str(c)])[0], 40)}'" for c in columns])
         telling = _telling_apart(table, columns, values)
         apart = f"They differ in {quoted(telling, 3)}: add that" if telling else "Add the column that tells them apart"
         raise PcaError(
@@ -160,9 +166,7 @@ def _refuse_repeats(table: Table, cells: pl.DataFrame, columns: list[int], value
 def _telling_apart(table: Table, columns: list[int], values: int | None) -> list[str]:
     """Columns with repeated values that split the sample's cells further, the coarsest first."""
     others = [column for column in range(min(len(table.names), _MOST_CARRIED)) if column not in (*columns, values)]
-    sample = pl.DataFrame(
-        {str(column): column_cells(table, table.survey.sample, column) for column in columns + others}
-    )
+    sample = _frame_of(table, table.survey.sample, columns + others)
     keys = list(map(str, columns))
     levels = {column: sample[str(column)].n_unique() for column in others}
     coarse = sorted((column for column in others if levels[column] <= sample.height / 4), key=levels.__getitem__)

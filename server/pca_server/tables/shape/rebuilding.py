@@ -1,6 +1,7 @@
 """The two things that every step of shaping is made of: changing a table's chunks, and adding columns beside them."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -9,6 +10,7 @@ import polars as pl
 
 from pca_core.arrays import Array
 from pca_core.runtime.supervision import checkpoint, memory_limit
+from pca_core.runtime.threads import read_ahead
 from pca_server.tables.cells.names import unique_names
 from pca_server.tables.chunk import Chunk, Shelf, numbered
 from pca_server.tables.sheet import Role
@@ -27,16 +29,21 @@ def rebuilt(table: Table, change: Change, first_time: Change | None = None) -> T
     shelf, surveyor, parts, n_rows = Shelf(memory_limit() // (2 if table.held is None else 1)), Surveyor(), [], 0
     stray_rows = [row for words in table.tally.strays.values() for row, _ in words.values()]
     kept_stray_rows = set[int]()
+
+    def changed_first(chunk: Chunk) -> Chunk:
+        checkpoint("shaping", chunk.positions[0] / table.n_rows)
+        return (first_time or change)(chunk)
+
     for part in table.parts or [table.chunks]:
         parts.append(partial(_changed, part, change, n_rows))
-        for chunk in part():
-            checkpoint("shaping", chunk.positions[0] / table.n_rows)
-            if len(changed := (first_time or change)(chunk)):
+        with closing(read_ahead(map(changed_first, part()))) as chunks:
+            for changed in filter(len, chunks):
                 surveyor.add_chunk(changed.starting_at(0))
                 shelf.keep(changed)
                 n_rows += len(changed)
                 if stray_rows:
-                    kept_stray_rows.update(np.intersect1d(stray_rows, changed.row_origins()).tolist())
+                    origins = changed.row_origins()
+                    kept_stray_rows.update(origins[np.isin(origins, stray_rows)].tolist())
     if (survey := surveyor.result()) is None:
         return None
     held = shelf.held()

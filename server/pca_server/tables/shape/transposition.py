@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from pca_core.arrays import Array, is_sparse, pick
+from pca_core.arrays import Array, is_sparse, pick, without
 from pca_server.tables.cells.numbers import is_missing_word
 from pca_server.tables.cells.vocabulary import names_a_feature_detail
 from pca_server.tables.chunk import Chunk
@@ -26,7 +26,7 @@ _UNEVEN_STEPS = 0.05
 def transposed(table: Table, label_column: str | None, keeps_totals: bool, known: Turning | None) -> Table:
     whole = table.whole("Transposing", "Keep fewer rows with where, or save it with samples in rows")
     turning = known or _turning(table, whole, label_column)
-    samples = np.setdiff1d(table.numeric, turning.left_out)
+    samples = without(table.numeric, turning.left_out)
     if not len(samples):
         return table
     matrix = whole.block(table.slots(samples), None).values.T
@@ -42,7 +42,7 @@ def transposed(table: Table, label_column: str | None, keeps_totals: bool, known
     )
     lost = pick(
         table.names,
-        np.setdiff1d(np.arange(len(table.names)), [*samples, -1 if turning.label is None else turning.label]),
+        without(np.arange(len(table.names)), [*samples, -1 if turning.label is None else turning.label]),
     )
     turned = remade(table, sheet, [Turned("" if turning.label is None else table.names[turning.label], lost)])
     _turn_strays(table, whole, samples, turned)
@@ -73,7 +73,7 @@ def _turning(table: Table, whole: Chunk, label_column: str | None) -> Turning:
         and _is_a_scale(column_numbers(table, whole, int(samples[0])))
     ):
         label = int(samples[0])
-    return Turning(label, tuple(np.setdiff1d(table.numeric, samples[samples != label]).tolist()))
+    return Turning(label, tuple(without(table.numeric, samples[samples != label]).tolist()))
 
 
 def _is_a_scale(values: Array) -> bool:

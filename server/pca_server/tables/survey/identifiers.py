@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from pca_core.arrays import Array
+from pca_core.arrays import Array, without
 from pca_server.tables.cells.vocabulary import (
     is_unnamed,
     may_name_a_key,
@@ -37,7 +37,7 @@ def find_identifiers(table: Table, settled: Collection[int], empty: Collection[i
         found.append(column)
     keys = [column for column in table.survey.sample.beside if table.in_matrix[column]]
     found += [column for column in keys if column not in (*found, *settled) and _is_identifier(table, column, None)]
-    left = np.setdiff1d(table.numeric, [*found, *settled, *empty])
+    left = without(table.numeric, [*found, *settled, *empty])
     return found if len(left) or len(table.names) > len(table.numeric) + 2 else []
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from pca_core.arrays import Array, dense
+from pca_core.arrays import Array, dense, without
 from pca_core.steps.indicators import MOST_LEVELS
 from pca_server.tables.cells.addresses import holds_addresses
 from pca_server.tables.cells.dates import holds_dates
@@ -65,7 +65,7 @@ def assign_roles(table: Table) -> Roles:
         others |= dict.fromkeys(find_identifiers(table, others.keys() - empty, set(empty)), "identifier")
         others = {**dict.fromkeys(_serial_dates(table), "date"), **others}
         others |= dict.fromkeys(_paradata(table, others), "metadata")
-    measurements = np.setdiff1d(table.numeric, list(others)) if others else table.numeric
+    measurements = without(table.numeric, list(others)) if others else table.numeric
     return Roles(_label(table, others), measurements, others)
 
 

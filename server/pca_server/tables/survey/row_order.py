@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pca_core.arrays import Array
+from pca_core.arrays import Array, without
 from pca_core.inference.row_order import RowOrder
 from pca_core.runtime.rows import sample_positions
 from pca_server.tables.cells.vocabulary import names_a_year
@@ -20,7 +20,7 @@ _NEIGHBOURS_IN_PLACE = 0.75
 
 def row_order(table: Table, roles: Roles, fitted: Array) -> RowOrder:
     def levels(positions: Array) -> list[Array]:
-        others = np.setdiff1d(np.arange(len(table.names)), fitted).tolist()
+        others = without(np.arange(len(table.names)), fitted).tolist()
         if not (grouping := grouping_columns(table, roles, others)):
             return []
         chunk = table.take(positions)

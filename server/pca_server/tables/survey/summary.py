@@ -6,13 +6,15 @@ from itertools import accumulate
 
 import numpy as np
 
-from pca_core.arrays import Array, is_sparse, stored_values, take_columns
+from pca_core.arrays import Array, count_marked, is_sparse, stored_values, take_columns
 from pca_core.runtime.supervision import memory_limit
 from pca_core.runtime.threads import CORES, even_ranges, in_parallel
 from pca_server.tables.chunk import Chunk, join_chunks
 
 EDGE_ROWS = 12
 _SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 2_000_000
+# Columns with gaps are summed from copies of this size.
+_GAPPY_CELLS = 2**18
 # What instruments and surveys write for "no value".
 MISSING_CODES = np.array(
     [
@@ -178,11 +180,11 @@ def _extent_of(numbers: Array) -> Extent:
         lowest, highest = (_down_columns(extreme, numbers) for extreme in extremes)
         gaps = np.zeros(len(sums), np.int64)
         if len(gappy := np.flatnonzero(np.isnan(sums))):
-            for start in range(0, len(numbers), height := max(2**16 // len(gappy), 8)):
+            for start in range(0, len(numbers), height := max(_GAPPY_CELLS // len(gappy), 8)):
                 cells = take_columns(numbers[start : start + height], gappy)
                 is_gap = np.isnan(cells)
                 part = np.where(is_gap, 0, cells).sum(axis=0, dtype=np.float64)
-                gaps[gappy] += is_gap.sum(axis=0)
+                gaps[gappy] += count_marked(cells, is_gap, 0)
                 sums[gappy] = part if start == 0 else sums[gappy] + part
         codes = MISSING_CODES.astype(numbers.dtype)
     low_coded, high_coded = np.isin(lowest, codes), np.isin(highest, codes)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from pca_core.arrays import Array
+from pca_core.arrays import Array, distinct, without
 from pca_core.errors import PcaError
 from pca_core.lazy import lazy
 from pca_core.runtime.rows import sample_positions
@@ -60,7 +60,7 @@ class Timeline:
         steps = np.diff(known)
         if self.series.any() or not steps.any():
             return 0 if self.series.any() else 1
-        needed = _IN_ORDER if len(np.unique(known)) < len(known) else 1
+        needed = _IN_ORDER if len(distinct(known)) < len(known) else 1
         return next((sign for sign in (1, -1) if np.mean(sign * steps >= 0) >= needed), 0)
 
     @lazy
@@ -88,7 +88,7 @@ class Timeline:
 
 def find_timelines(table: Table, roles: Roles, fitted: Array, chunks: Iterable[Chunk]) -> dict[Clock, Timeline]:
     """None; one; or two, if the day and the month could be either way round."""
-    others = np.setdiff1d(np.arange(len(table.names)), fitted)[:_MOST_CANDIDATES].tolist()
+    others = without(np.arange(len(table.names)), fitted)[:_MOST_CANDIDATES].tolist()
     if not (dating := list(_dating_columns(table, roles, others))):
         return {}
     grouping = grouping_columns(table, roles, others)

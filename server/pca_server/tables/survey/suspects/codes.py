@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pca_core.arrays import Array, pick
+from pca_core.arrays import Array, distinct, pick
 from pca_core.findings import Finding
 from pca_server.tables.columns import column_numbers, columns_as_matrix
 from pca_server.tables.survey.summary import MISSING_CODES
@@ -75,7 +75,7 @@ def _zeros_apart(table: Table, columns: Array) -> list[Finding]:
     for column in judged.tolist():
         values = column_numbers(table, table.survey.sample, column)
         rest, zeros = values[values > 0], int((values == 0).sum())
-        if zeros < len(rest) and len(np.unique(rest)) >= np.clip(len(rest) / 2, _FEWEST_VALUES / 2, _FEWEST_VALUES):
+        if zeros < len(rest) and len(distinct(rest)) >= np.clip(len(rest) / 2, _FEWEST_VALUES / 2, _FEWEST_VALUES):
             mean_sds, lowest_sds = _ZERO_FROM_MEAN_SDS, _ZERO_FROM_LOWEST_SDS
             if len(rest) < _MANY_VALUES:
                 mean_sds, lowest_sds = 2 * mean_sds, 4 * lowest_sds

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pca_core.arrays import Array, dense, is_sparse, pick, take_columns
+from pca_core.arrays import Array, dense, distinct, is_sparse, pick, take_columns
 from pca_core.findings import Finding
 from pca_core.lazy import lazy
 from pca_server.tables.cells.vocabulary import (
@@ -85,7 +85,7 @@ class _Judge:
         """Of each column of whole numbers."""
         values, first = self._values, self._values[:500]
         whole = np.flatnonzero(((first == np.round(first)) | np.isnan(first)).all(axis=0)).tolist()
-        return {place: np.unique(values[:, place][~np.isnan(values[:, place])]) for place in whole}
+        return {place: distinct(values[:, place][~np.isnan(values[:, place])]) for place in whole}
 
     @lazy
     def _date_parts(self) -> int:
@@ -128,4 +128,4 @@ class _Judge:
             return True
         slot = table.slots(self.columns[place])
         span = extent.lowest[slot] in (0, 1) and extent.highest[slot] - extent.lowest[slot] + 1 == table.n_rows
-        return bool(span and table.n_rows >= _FEWEST_SHUFFLED_ROWS and len(np.unique(values)) == len(values))
+        return bool(span and table.n_rows >= _FEWEST_SHUFFLED_ROWS and len(distinct(values)) == len(values))
