@@ -1,6 +1,6 @@
 """The names of columns that have none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 
 class NumberedNames(Sequence[str]):
@@ -11,6 +11,9 @@ class NumberedNames(Sequence[str]):
 
     def __len__(self) -> int:
         return len(self._numbers)
+
+    def __iter__(self) -> Iterator[str]:
+        return map("x{}".format, self._numbers)
 
     def __getitem__(self, index):  # type: ignore[no-untyped-def]
         picked = self._numbers[index]

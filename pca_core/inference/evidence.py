@@ -15,6 +15,7 @@ from pca_core.model import Model
 from pca_core.projection import Projection
 from pca_core.runtime.rows import Rows, sample_positions
 from pca_core.runtime.supervision import claim, memory_limit
+from pca_core.runtime.threads import in_parallel
 from pca_core.solvers import costs
 from pca_core.solvers.centred import Centred
 from pca_core.solvers.moments import product_bytes, summarise
@@ -30,6 +31,8 @@ _WHOLE_SPECTRUM_SECONDS, _REFINED_SIDE = 7, 700
 # How many components are looked at, with the whole spectrum and without.
 _LEADING, _LEADING_IF_COSTLY = 20, 10
 LARGEST_COVARIANCE_SIDE = 2000
+# A large Gram matrix is summed from parts. Their number is fixed, so that it rounds alike on any number of cores.
+_GRAM_PARTS, _PARALLEL_CELLS = 4, 2_000_000
 # Where this share of the rows is complete, little is lost by testing those alone.
 _MOSTLY_COMPLETE = 0.8
 
@@ -46,6 +49,24 @@ class Sample:
     is_simulated: bool = False
     # In each row. None if no cell was filled.
     filled_cells: Array | None = None
+
+    @lazy
+    def weighted(self) -> Array:
+        return self.values * np.sqrt(self.weights)[:, None] if np.ptp(self.weights) else self.values
+
+    @lazy
+    def gram(self) -> Array:
+        tall = self.weighted.T if len(self.values) < len(self.columns) else self.weighted
+        parts = np.array_split(tall, _GRAM_PARTS if tall.size > _PARALLEL_CELLS else 1)
+        return np.asarray(np.sum(in_parallel(lambda part: part.T @ part, parts), axis=0))
+
+    @lazy
+    def eigenvalues(self) -> Array:
+        return np.linalg.eigvalsh(self.gram)[::-1]
+
+    def without_constants(self) -> "Sample":
+        varying = self.values.any(axis=0)
+        return self if varying.all() else replace(self, values=self.values[:, varying], columns=self.columns[varying])
 
     def as_measured(self) -> "Sample":
         """Without the rows that have filled cells, if they can be spared: such cells lie on the components."""

@@ -13,6 +13,8 @@ _FEWEST_DRAWS, _MOST_DRAWS = 2, 200
 _DRAWS_FOR_A_PERCENTILE = 40
 # Estimated, not clocked, so that the result does not depend on the machine's load.
 _SECONDS = 0.4
+# A large table is shuffled in float32, unless some columns are so much larger that rounding would hide the others.
+_LARGE_CELLS, _LIKE_SIZES = 1_000_000, 10
 # Of the Tracy–Widom law, which the largest eigenvalue of noise follows.
 _TRACY_WIDOM_SD = 1.27
 
@@ -33,7 +35,8 @@ def parallel_count(evidence: Evidence, sample: Sample, percentile: float = 0.95)
     weighted = bool(np.ptp(roots) > 0)
     closed = model.chain.centres_rows and len(sample.columns) == len(model.columns)
     norms = np.sqrt(np.einsum("i,ij,ij->j", sample.weights, values, values))
-    by_column = np.ascontiguousarray(values.T)
+    is_rough = values.size > _LARGE_CELLS and norms.max() < _LIKE_SIZES * np.median(norms)
+    by_column = np.ascontiguousarray(values.T, np.float32 if is_rough else np.float64)
 
     def eigenvalues(rng: np.random.Generator) -> Array:
         checkpoint("parallel analysis")
@@ -45,7 +48,7 @@ def parallel_count(evidence: Evidence, sample: Sample, percentile: float = 0.95)
         if weighted or closed:
             shuffled = (shuffled - sample.weights @ shuffled / len(shuffled)) * roots
             shuffled *= ratio(norms, np.linalg.norm(shuffled, axis=0))
-        return np.linalg.eigvalsh(shorter_gram(shuffled))[::-1]
+        return np.linalg.eigvalsh(shorter_gram(shuffled).astype(np.float64))[::-1]
 
     null = np.array(in_parallel(eigenvalues, evidence.random(1).spawn(draws)))
     # With few draws the percentile comes from their mean and spread, which is at least that of even noise.
@@ -55,7 +58,7 @@ def parallel_count(evidence: Evidence, sample: Sample, percentile: float = 0.95)
         sides = np.sqrt(values.shape)
         least = _TRACY_WIDOM_SD * (1 / sides).sum() ** (1 / 3) / sides.sum() * null.mean(axis=0)
         limits = null.mean(axis=0) + 2 * np.maximum(null.std(axis=0, ddof=1), least) * np.sqrt(1 + 1 / draws)
-    observed = np.linalg.eigvalsh(shorter_gram(values * roots if weighted else values))[::-1]
+    observed = sample.eigenvalues
     # Filled cells lie on the components, which raises those by up to twice the cells' share.
     filled_share = 0 if sample.filled_cells is None else sample.filled_cells.mean() / len(model.chain.given_names)
     limits = limits * (1 + 1e-9 + 2 * filled_share) + 1e-12 * observed[0]

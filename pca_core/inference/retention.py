@@ -4,7 +4,7 @@ This is advice on size. Whether an axis can be read is the verdict's question.
 """
 
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from pca_core.arrays import Array, ratio
 from pca_core.inference.contingency import count_beyond_independence
 from pca_core.inference.cross_validation import cross_validate
-from pca_core.inference.evidence import Evidence, Sample, shorter_gram
+from pca_core.inference.evidence import Evidence, Sample
 from pca_core.inference.noise import stands_above_noise
 from pca_core.inference.parallel_analysis import parallel_count
 from pca_core.runtime.threads import both
@@ -67,28 +67,28 @@ def _voted(evidence: Evidence, sample: Sample) -> Retention:
     uneven noise for structure, so where they find more, they are run again with the noise evened out.
     """
     model = evidence.model
-    values = sample.values * np.sqrt(sample.weights)[:, None]
-    if not model.columns.varying.all():
-        values = values[:, values.any(axis=0)]
+    varying = sample if model.columns.varying.all() else sample.without_constants()
+    values = varying.values
     # The spectrum of a large table is work for one core.
     rules, tests = both(
         lambda: _spectrum_rules(evidence),
-        lambda: (parallel_count(evidence, sample), cross_validate(values, sample.null, evidence.random(2))),
+        lambda: (parallel_count(evidence, sample), cross_validate(varying, evidence.random(2))),
     )
     (shuffled, shuffles, chance), (predicted, find_column_errors) = tests
     votes = {"parallel": shuffled, "cross_validation": predicted}
     # The threshold is for white noise, and has no form for any other.
     if not model.dependence:
-        votes["gavish_donoho"] = _threshold(evidence, values)
+        votes["gavish_donoho"] = _threshold(evidence, varying)
     threshold = votes.get("gavish_donoho", 0)
 
     evened: dict[str, int] = {}
     is_outvoted = votes.get("gavish_donoho") == shuffled
     if predicted > shuffled and not is_outvoted:
         column_errors = find_column_errors()
-        even = values * ratio(1, np.sqrt(np.maximum(column_errors, 1e-12 * column_errors.max())))
+        noise_sd = np.sqrt(np.maximum(column_errors, 1e-12 * column_errors.max()))
+        even = replace(varying, values=values * ratio(1, noise_sd))
         again = {
-            "cross_validation": cross_validate(even, sample.null, evidence.random(2))[0],
+            "cross_validation": cross_validate(even, evidence.random(2))[0],
             "gavish_donoho": _threshold_table(even),
         }
         evened = {name: count for name, count in again.items() if count < votes.get(name, 0)}
@@ -105,12 +105,12 @@ def _voted(evidence: Evidence, sample: Sample) -> Retention:
     return Retention(count, "vote", rules, tuple(votes), were_evened, shuffles, chance)
 
 
-def _threshold(evidence: Evidence, values: Array) -> int:
+def _threshold(evidence: Evidence, sample: Sample) -> int:
     model = evidence.model
     # It needs the spectrum only as far as its middle.
     if evidence.spectrum_is_whole or 2 * len(evidence.spectrum) > min(model.n_rows, model.columns.n_varying) + 2:
         return gavish_donoho(evidence.spectrum, round(model.effective_rows or 0), model.columns.n_varying)
-    return _threshold_table(values)
+    return _threshold_table(sample)
 
 
 def _are_spikes(evidence: Evidence, count: int) -> bool:
@@ -131,8 +131,8 @@ def gavish_donoho(eigenvalues: Array, n_rows: int, n_columns: int) -> int:
     return int((singular > max(omega * float(np.median(singular)), 1e-7 * singular[0])).sum())
 
 
-def _threshold_table(values: Array) -> int:
-    return gavish_donoho(np.linalg.eigvalsh(shorter_gram(values))[::-1], *values.shape)
+def _threshold_table(sample: Sample) -> int:
+    return gavish_donoho(sample.eigenvalues, *sample.values.shape)
 
 
 def _spectrum_rules(evidence: Evidence) -> dict[str, int]:

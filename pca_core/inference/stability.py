@@ -53,7 +53,7 @@ class _Design:
     covariance: Array
     # A sample of m from n rows varies √(n/m) times too much.
     damping: float
-    rescale: Callable[[Array], Array]
+    rescale: Callable[[Array], Array] | None = None
 
 
 def stability(evidence: Evidence, sample: Sample, count: int, groups: Sequence[Sequence[int]]) -> Stability:
@@ -67,9 +67,14 @@ def stability(evidence: Evidence, sample: Sample, count: int, groups: Sequence[S
 
     def resample(rng: np.random.Generator) -> Array:
         checkpoint("bootstrapping")
-        change = _covariance(*_redrawn(evidence.model, design, null, rng)) - own
-        covariance = design.rescale(design.covariance + design.damping * change)
-        values, vectors = leading_eigenpairs(covariance, lambda _: count)
+        centred = _centred(*_redrawn(evidence.model, design, null, rng))
+        if design.rescale is None and count < len(centred) < side:
+            values, vectors = _by_the_rows(centred, count)
+        else:
+            covariance = design.covariance + design.damping * (centred.T @ centred - own)
+            values, vectors = leading_eigenpairs(
+                design.rescale(covariance) if design.rescale else covariance, lambda _: count
+            )
         overlaps, shares = axes @ vectors.T, ratio(values, values.sum())
         spans = [slice(members[0] - 1, members[-1]) for members in sets]
         cosines = [_smallest_cosine(overlaps[span, span]) for span in spans]
@@ -105,9 +110,19 @@ def _smallest_cosine(overlaps: Array) -> float:
     return abs(float(overlaps.item())) if overlaps.size == 1 else float(np.linalg.norm(overlaps, -2))
 
 
-def _covariance(rows: Array, weights: Array) -> Array:
+def _by_the_rows(centred: Array, count: int) -> tuple[Array, Array]:
+    """A resample holds under two thirds of the rows, so their own Gram matrix is the smaller."""
+    values, vectors = leading_eigenpairs(centred @ centred.T, lambda _: count)
+    return values, ratio(vectors @ centred, np.sqrt(values[:count, None]))
+
+
+def _centred(rows: Array, weights: Array) -> Array:
     shares = weights / weights.sum()
-    centred = (rows - shares @ rows) * np.sqrt(shares)[:, None]
+    return np.asarray((rows - shares @ rows) * np.sqrt(shares)[:, None])
+
+
+def _covariance(rows: Array, weights: Array) -> Array:
+    centred = _centred(rows, weights)
     return np.asarray(centred.T @ centred)
 
 
@@ -129,7 +144,11 @@ def _design(evidence: Evidence, sample: Sample) -> _Design:
 
     # Every resample lies in the span of the rows, so their coordinates in it lose nothing.
     picks = sample_positions(len(values), _LARGEST_SIDE)
-    values, weights = (values, weights) if len(picks) == len(values) else (values[picks], weights[picks])
-    lengths, vectors = all_eigenpairs(values @ values.T)
+    weights = weights[picks]
+    if len(values) < values.shape[1] and sample.weighted is values:
+        gram = sample.gram[np.ix_(picks, picks)]
+    else:
+        gram = (picked := values[picks]) @ picked.T
+    lengths, vectors = all_eigenpairs(gram)
     rows = vectors.T * np.sqrt(lengths)
-    return _Design(rows, weights, _covariance(rows, weights), 1, lambda covariance: covariance)
+    return _Design(rows, weights, _covariance(rows, weights), 1)

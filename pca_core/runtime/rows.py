@@ -131,7 +131,17 @@ class Rows(ABC):
 
     def whole(self) -> Block:
         claim(16 * self.shape.stored_cells, "Holding the table in memory")
-        return join_blocks(list(self.blocks(16 * self.shape.block_height)))
+        if self.shape.density is not None:
+            return join_blocks(list(self.blocks(16 * self.shape.block_height)))
+        # Each block is let go before the next is made, so that only the table itself takes fresh memory.
+        values, described, start = None, [], 0
+        for block in self.blocks(4 * self.shape.block_height):
+            if values is None:
+                values = np.empty_like(block.values, shape=(self.shape.n_rows, self.shape.n_columns))
+            values[start : start + len(block)] = block.values
+            described.append(replace(block, values=np.empty((len(block), 0))))
+            start += len(block)
+        return replace(join_blocks(described), values=values)
 
     def map(self, step: Callable[[Block], Block], shape: Shape) -> "Rows":
         """These rows with `step` applied to each block as it passes, which gives them `shape`."""

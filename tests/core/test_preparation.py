@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from pca_core import PcaError, fit
+from pca_core.steps.completion import impute
 from pca_core.steps.imputation import FillCells
 from tests.tables import codes, planted, reference
 
@@ -76,6 +77,26 @@ def test_a_row_without_a_weight_is_dropped_only_when_asked():
 def test_a_large_table_is_imputed_as_well_as_a_small_one():
     x = planted(45_000, 50, [9, 5], noise=0.1) + 1e6
     assert_allclose(fit(with_gaps(x, 0.1), 2).explained_variance, reference(x)[0][:2], rtol=1e-3)
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize("shape", [(200, 9), (120, 40), (30, 90), (150, 14_000)])
+def test_fills_are_the_shrunken_reconstruction_of_the_filled_table(shape, is_weighted):
+    """Josse and Husson's fixed point, by LAPACK's SVD."""
+    n, p = shape
+    x = with_gaps(planted(n, p, [2 * p**0.5, p**0.5]) + 5, 0.1)
+    weights = np.random.default_rng(1).uniform(0.2, 3, n) if is_weighted else np.ones(n)
+    found, shares, gaps = impute(x, weights, None), weights / weights.sum(), np.isnan(x)
+    observed = np.ma.masked_invalid(x)
+    centre = np.ma.average(observed, 0, shares).data
+    sd = np.ma.average((observed - centre) ** 2, 0, shares).data ** 0.5
+    x[gaps] = found.values
+    z, rank = (x - shares @ x) / sd, found.rank
+    _, singular, axes = np.linalg.svd(z * np.sqrt(shares)[:, None], full_matrices=False)
+    noise = (singular[rank:] ** 2).sum() * n * p / min(n - 1, p) / ((n - 1 - rank) * (p - rank))
+    rebuilt = z @ axes[:rank].T * (1 - noise / singular[:rank] ** 2) @ axes[:rank]
+    assert rank == 2
+    assert np.sqrt(np.mean((rebuilt - z)[gaps] ** 2)) < (3e-3 if x.size > 10**6 else 1e-4)
 
 
 def test_imputation_recovers_a_low_rank_table():
