@@ -22,7 +22,8 @@ def short_side(shape: Shape) -> int:
 def searches_in_single(shape: Shape) -> bool:
     """A float32 copy is half a table, which a table with a short side must not cost."""
     room = 4 * shape.stored_cells < memory_limit() / 4
-    return shape.density is None and not shape.streamed and short_side(shape) > 1000 and room
+    is_wide_and_sparse = shape.density is not None and shape.n_columns > shape.n_rows
+    return not (shape.streamed or is_wide_and_sparse) and short_side(shape) > 1000 and room
 
 
 def gram_seconds(shape: Shape, whole_spectrum: bool) -> float:
@@ -48,6 +49,8 @@ def krylov_block(shape: Shape, count: int) -> int:
     """Narrow blocks need the fewest products in all; wide ones the fewest passes."""
     if shape.streamed:
         return count + 16
+    if shape.density is not None and searches_in_single(shape):
+        return 8 if count <= 12 else 16
     if shape.density is not None:
         return 4 if count <= 12 else 8 if count <= 40 else 12
     return 8 if count <= 16 else 16 if count <= 100 else 32
@@ -55,9 +58,11 @@ def krylov_block(shape: Shape, count: int) -> int:
 
 def krylov_step_seconds(shape: Shape, count: int) -> float:
     block = krylov_block(shape, count)
-    per_cell = 0.35e-9 + 0.045e-9 * block if shape.density is None else 2.2e-9 + 0.35e-9 * block
-    if shape.density is None:
-        # That is the cost in float32, with both products in one pass.
+    if shape.density is not None:
+        per_cell = 2.2e-9 + (0.14e-9 if searches_in_single(shape) else 0.35e-9) * block
+    else:
+        # In float32, with both products in one pass.
+        per_cell = 0.35e-9 + 0.045e-9 * block
         per_cell *= (1 if searches_in_single(shape) else 1.7) * (1.3 if short_side(shape) < shape.n_columns else 1)
     basis = max(3 * count, 100)
     bookkeeping = (12 * short_side(shape) * basis * block + 6 * basis**3) * _BLAS_FLOP

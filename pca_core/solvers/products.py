@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pca_core.arrays import Array
+from pca_core.arrays import Array, Matrix, column_factors, with_values
 from pca_core.lazy import lazy
 from pca_core.runtime.rows import Block
 from pca_core.runtime.supervision import checkpoint
@@ -19,7 +19,10 @@ Result = TypeVar("Result")
 
 # Both products of a step run on a block while it is still in cache.
 _BLOCK_BYTES = 2**20
-_SHORTEST_BLOCK = 32
+# However wide, a block needs some rows to repay packing the vectors. Beyond these bytes, more do not help.
+_SHORTEST_BLOCK, _AMPLE_BLOCK, _LARGEST_BLOCK_BYTES = 32, 96, 2**22
+# BLAS works on so many vectors at a time, and is slower on a remainder than on a full set.
+_VECTORS_AT_A_TIME = 4
 _SLAB_CELLS = 2**22
 
 
@@ -30,8 +33,13 @@ class Products:
         rows, shape = centred.rows, centred.rows.shape
         self._rows = rows
         self._dtype: Any = np.float32 if single_precision else np.float64
-        self._form = centred.simplest_standardiser
-        self._height = max(_SHORTEST_BLOCK, _BLOCK_BYTES // (shape.n_columns * self._dtype().itemsize))
+        # A sparse table is centred only in the products, where float32 has no digits to spare for a large mean.
+        is_rough_and_sparse = single_precision and shape.density is not None
+        self._form = centred.standardiser if is_rough_and_sparse else centred.simplest_standardiser
+        row_bytes = shape.n_columns * self._dtype().itemsize
+        self._height = max(
+            _SHORTEST_BLOCK, _BLOCK_BYTES // row_bytes, min(_AMPLE_BLOCK, _LARGEST_BLOCK_BYTES // row_bytes)
+        )
         if shape.n_columns > shape.n_rows and not shape.streamed:
             # The two products are separate passes here, and a taller block repays packing the vectors.
             self._height = max(self._height, min(128, 2**22 // shape.n_columns))
@@ -44,12 +52,14 @@ class Products:
             offset = self._form.offset
             if shape.density is None:
                 self._form = Standardiser(Origin(None, None), np.zeros_like(offset), np.ones_like(offset))
+            elif single_precision:
+                self._form = Standardiser(Origin(None, None), offset * self._form.factor, np.ones_like(offset))
             else:
                 self._form = Standardiser(Origin(None, None), offset, self._form.factor)
 
     def _prepare(self, blocks: Iterable[Block], centred: Centred) -> list[Block]:
         if centred.rows.shape.density is not None:
-            return [Block(self._form.origin.apply(b.values), b.positions, b.weights) for b in blocks]
+            return [Block(self._sparse_values(b.values), b.positions, b.weights) for b in blocks]
         prepared, spare = [], np.empty((0, len(self._form.offset)), np.float32)
         for block in blocks:
             # Many small allocations would cost more in page faults than the copying does.
@@ -61,6 +71,12 @@ class Products:
             self._narrow(block.values, narrow)
             prepared.append(Block(narrow, block.positions, block.weights))
         return prepared
+
+    def _sparse_values(self, values: Matrix) -> Matrix:
+        shifted = self._form.origin.apply(values)
+        if self._dtype is np.float64:
+            return shifted
+        return with_values(shifted, (shifted.data * column_factors(shifted, self._form.factor)).astype(np.float32))
 
     def _narrow(self, values: Array, narrow: Array) -> None:
         form = self._form
@@ -80,7 +96,8 @@ class Products:
     def gram_times(self, vectors: Array) -> Array:
         """ZᵀZ v, reading each block once."""
         origin, dtype = self._form.origin, self._dtype
-        directions, centre = self._directions(vectors)
+        spare = 0 if self._rows.shape.density else -len(vectors) % _VECTORS_AT_A_TIME
+        directions, centre = self._directions(np.pad(vectors, ((0, spare), (0, 0))))
 
         def work(blocks: Iterable[Block]) -> Array:
             total = np.zeros((len(directions) + 1, len(centre)), dtype)
@@ -91,10 +108,10 @@ class Products:
                 if block.weights is not None:
                     scores *= block.weights[:, None]
                 total[:-1] += values.T @ scores
-                total[-1] += scores.sum(axis=0)
+                total[-1] += np.ones(len(scores), dtype) @ scores
             return total
 
-        return self._centre_totals(self._reduce(work))
+        return self._centre_totals(self._reduce(work))[: len(vectors)]
 
     def times(self, vectors: Array) -> Array:
         """Z v."""

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from pca_core import fit
-from pca_core.solvers import routes
+from pca_core.solvers import iterative, routes
 from tests.tables import codes, planted, reference, with_spectrum
 
 
@@ -127,6 +127,20 @@ def test_a_stopped_iteration_says_so_and_auto_falls_back():
     exact = fit(x, 3, max_iterations=2)
     assert "not_converged" not in codes(exact)
     np.testing.assert_allclose(exact.explained_variance, np.linalg.eigvalsh(np.cov(x.T))[:-4:-1], rtol=1e-9)
+
+
+@pytest.mark.parametrize("scale", ["none", "standard"])
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_a_search_in_float32_leaves_float64_only_to_confirm(store, scale, monkeypatch):
+    rng = np.random.default_rng(1)
+    x = (planted(500, 200, [30, 20, 12]) * rng.uniform(0.5, 2, 200) + 3) * (rng.random((500, 200)) < 0.3)
+    x[:, 0], weights = 80 + rng.standard_normal(500), rng.uniform(0.2, 3, 500)
+    runs, search = [], iterative.leading_by_krylov
+    monkeypatch.setattr(iterative, "searches_in_single", lambda _: True)
+    monkeypatch.setattr(iterative, "leading_by_krylov", lambda *given: runs.append(found := search(*given)) or found)
+    model = fit(store(x), 4, scale=scale, weights=weights, solver="iterative")
+    assert_exact(model, *reference(x, scale, weights)[:2])
+    assert runs[1].steps <= 3 < runs[0].steps
 
 
 def test_an_iteration_that_meets_noise_is_left_within_a_few_steps(monkeypatch):
