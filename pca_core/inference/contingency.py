@@ -4,6 +4,8 @@ The standardised residuals then carry noise of variance 1/N in every cell. That 
 and turns axis j towards axis i by √((λᵢ + λⱼ)/N) / (λᵢ − λⱼ).
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pca_core.arrays import Array
@@ -14,6 +16,7 @@ from pca_core.inference.turning import FOLLOWED_AXES, Turning, whole_spectrum
 # One-sided, at 2.5%: sparse tables stray further than χ² does.
 _NORMAL_QUANTILE = 1.96
 _NO_GAP = 1e-14
+_FEWEST_COUNTS_A_CELL = 5
 
 
 def gap_statistics(eigenvalues: Array, total: float) -> Array:
@@ -29,6 +32,25 @@ def turning_of_counts(fitted: Decomposition, total: float) -> Turning:
     turns = (followed + values) / total / np.maximum(np.abs(followed - values), _NO_GAP * values[0]) ** 2
     np.fill_diagonal(turns, 0)
     return Turning(spectrum, turns, np.ones(len(turns)), np.sqrt(gap_statistics(values, total))[: len(turns) - 1])
+
+
+class Independence(NamedTuple):
+    """Pearson's test of the whole table."""
+
+    statistic: float
+    freedom: int
+    p_value: float
+    # Cochran's rule, on average: χ² needs about five counts a cell.
+    is_sparse: bool
+
+
+def independence(fitted: Decomposition, total: float) -> Independence:
+    """The inertia is χ² over the grand total."""
+    from scipy.special import chdtrc
+
+    statistic, freedom = total * fitted.total_variance, (fitted.n_rows - 1) * fitted.dimensions
+    is_sparse = total < _FEWEST_COUNTS_A_CELL * fitted.n_rows * len(fitted.columns)
+    return Independence(statistic, freedom, float(chdtrc(freedom, statistic)), is_sparse)
 
 
 def count_beyond_independence(fitted: Decomposition, total: float) -> int:

@@ -64,8 +64,7 @@ class Distances:
 
 def reference_sample(model: Decomposition, table: Rows, order: RowOrder = AS_THEY_STAND) -> Block:
     rows = model.chain.over(table)
-    affordable = _SAMPLE_CELLS * rows.shape.n_rows // rows.shape.stored_cells
-    return order.sample(rows, int(np.clip(affordable, _FEWEST_SAMPLE_ROWS, _SAMPLE_ROWS)))
+    return order.sample(rows, rows.shape.rows_within(_SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS, _SAMPLE_ROWS))
 
 
 def needs_refits(model: Decomposition, table: Rows) -> bool:

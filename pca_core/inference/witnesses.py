@@ -32,8 +32,7 @@ class Witnesses:
 
 def affordable_rows(rows: Rows) -> int:
     """How many can be looked at closely within a fit."""
-    row_cells = max(rows.shape.stored_cells / rows.shape.n_rows, 1)
-    return int(np.clip(_MOST_CELLS / row_cells, _FEWEST_ROWS, _MOST_ROWS))
+    return rows.shape.rows_within(_MOST_CELLS, _FEWEST_ROWS, _MOST_ROWS)
 
 
 def find_witnesses(fitted: Decomposition, table: Rows) -> Witnesses:

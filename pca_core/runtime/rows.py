@@ -100,6 +100,10 @@ class Shape:
     def stored_cells(self) -> float:
         return self.n_rows * self.n_columns * (1 if self.density is None else self.density)
 
+    def rows_within(self, cells: int, fewest: int, most: int) -> int:
+        """How many rows to sample, for about so many stored cells."""
+        return int(np.clip(cells / max(self.stored_cells / self.n_rows, 1), fewest, most))
+
     @property
     def block_height(self) -> int:
         if self.density is None:

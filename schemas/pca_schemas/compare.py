@@ -32,7 +32,7 @@ class CompareResult(Result):
     warnings: list[Notice]
     omitted: list[str]
     differs: bool | None = Field(description="By more than sampling would explain. Null if that cannot be tested.")
-    p_value: Statistic | None
+    p_value: Statistic | None = Field(description="Of a permutation test.")
     n_shared_columns: int
     components: list[Pair]
     subspace_angle: Statistic = Field(description="The largest principal angle between the compared axes, in degrees.")

@@ -118,10 +118,13 @@ class ShapedTableArguments(TableArguments):
     annotations: str | None = Field(
         None, description="Path of a second table (a sample sheet), joined on row names. Its columns are not fitted."
     )
-    rows: tuple[str, ...] | None = Field(None, description="Row names (or numbers) to keep; * is a wildcard.")
+    rows: tuple[str, ...] | None = Field(
+        None, description="Row names (or numbers) to keep; * is a wildcard, first:last a range."
+    )
     exclude_rows: tuple[str, ...] = Field((), description="Rows not to fit, such as outliers; still described.")
     columns: list[str] | None = Field(
-        None, description="Columns to fit; * is a wildcard; Yes/No is 1/0. Default: numeric ones but identifiers."
+        None,
+        description="Columns to fit; * is a wildcard, first:last a range; Yes/No is 1/0. Default: the measurements.",
     )
     exclude: list[str] = Field([], description="Columns not to fit, such as totals or outcomes; still described.")
     label_column: str | None = Field(None, description="Names the rows.")

@@ -1,7 +1,5 @@
 """The stated limits on input. Each is checked before the allocation that it guards."""
 
-from collections.abc import Sequence
-
 from pca_core.errors import PcaError
 
 INLINE_CELLS = 2_000_000
@@ -34,6 +32,8 @@ def check_columns(count: int) -> None:
         )
 
 
-def check_wildcards(names: Sequence[str], argument: str) -> None:
-    if (count := sum("*" in name for name in names)) > WILDCARDS:
-        raise PcaError("too_large", f"{argument} has {count:,} names with *; the limit is {WILDCARDS}. Use wider ones.")
+def check_patterns(count: int, argument: str) -> None:
+    if count > WILDCARDS:
+        raise PcaError(
+            "too_large", f"{argument} has {count:,} wildcards or ranges; the limit is {WILDCARDS}. Use wider ones."
+        )

@@ -10,7 +10,8 @@ pca_fit reads, filters, pivots and joins a table itself; pca_inspect shows its c
 Then, with the model_id:
 - pca_describe: what the axes mean, whether groups differ, rotated factors.
 - pca_diagnose: how many components, and the outliers.
-- pca_cluster: which rows go together. pca_compare: whether two fits have the same axes.
+- pca_cluster: which rows go together.
+- pca_compare: what changed from one fit to another: axes, columns, and each row's cluster (so cluster only the first).
 - pca_transform: save scores, or check new rows for faults and drift. pca_plot: pictures, and a page to send on.
 Repeat each `summary` with its qualifications, and tell the user of any warning of severity 'warning'. A warning's \
 `fix` holds arguments to add to the same call. `verdict` says whether another sample would give each axis: read a \

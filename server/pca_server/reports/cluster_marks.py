@@ -113,7 +113,9 @@ def _fitted_marks(analysis: Analysis, total: _Tallied, sizes: Array) -> list[lis
         (column, name.removeprefix(f"{column}=") if indicators and factor else None)
         for column, name, factor in zip(given, model.columns.names, model.columns.share_factor, strict=True)
     ]
-    return _marks(total.fitted, sizes, names, total.raw)
+    # Unless they were standardised, columns that vary more had more say in the clusters.
+    say = 1 if model.columns.has_shares else model.columns.spread / model.columns.spread.max()
+    return _marks(total.fitted, sizes, names, total.raw, say)
 
 
 def _level_sums(total: _Tallied, keys: list[tuple[int, str]]) -> ClusterSums:
@@ -124,12 +126,16 @@ def _level_sums(total: _Tallied, keys: list[tuple[int, str]]) -> ClusterSums:
 
 
 def _marks(
-    sums: ClusterSums, sizes: Array, names: list[tuple[str, str | None]], raw: ClusterSums | None = None
+    sums: ClusterSums,
+    sizes: Array,
+    names: list[tuple[str, str | None]],
+    raw: ClusterSums | None = None,
+    say: Array | int = 1,
 ) -> list[list[tuple[float, Mark]]]:
     """For each cluster, its strongest with their strengths. A level marks only where it is common."""
     is_level = np.array([level is not None for _, level in names])
     signed = sums.strengths(sizes)
-    strengths = np.where(is_level, np.maximum(signed, 0), np.abs(signed))
+    strengths = say * np.where(is_level, np.maximum(signed, 0), np.abs(signed))
     means, overall = sums.means, sums.overall
     if raw:
         means, overall = np.where(is_level, means, raw.means), np.where(is_level, overall, raw.overall)

@@ -40,8 +40,6 @@ _FEW_LEVELS = 4
 _UNROTATED = ("variables", "categories", "axes", "supplementary", "rows")
 # A priority after all others.
 _LAST = 9
-# A row that makes this much of an axis is named in the summary.
-_STANDOUT_CONTRIBUTION = 0.3
 # Every list that runs over the described components.
 _BY_COMPONENT = (
     "components",
@@ -219,13 +217,13 @@ def _summary(
         relations = found.rotated.relating.relations(axes, axes)
         asked = (found.asked + 1).tolist()
         return rotation_summary(model, found.verdict, found.warnings, asked, rotation, relations, misplaced)
-    standout = None
-    is_ranked = arguments.rows is None and not arguments.offset
-    if is_ranked and rows.names and rows.contributions[0, 0] > _STANDOUT_CONTRIBUTION:
-        standout = Standout(rows.names[0], numbers[0], rows.scores[0, 0], rows.contributions[0, 0])
+    ranked = rows.names if arguments.rows is None and not arguments.offset else []
+    telling = [
+        Standout(name, numbers[0], rows.scores[row, 0], rows.contributions[row, 0]) for row, name in enumerate(ranked)
+    ]
     relations = found.relating.relations(found.components, found.tried)
     return description_summary(
-        model, found.verdict, found.warnings, analysis.ordering, numbers, relations, standout, misplaced
+        model, found.verdict, found.warnings, analysis.ordering, numbers, relations, telling, misplaced
     )
 
 

@@ -129,11 +129,11 @@ class Relating:
         p_values = {name: self._joint(name, found, shown) for name, found in associations.items() if name not in links}
         spread = [name for name, p_value in p_values.items() if p_value * len(associations) < JOINT_LEVEL]
         free = [name for name, p_value in p_values.items() if p_value >= LEVEL]
-        doubtful = {
-            name: p_values[name] for name in sorted(p_values.keys() - {*spread, *free}, key=p_values.__getitem__)
-        }
+        between = sorted(p_values.keys() - {*spread, *free}, key=p_values.__getitem__)
+        probable = {name: p_values[name] for name in between if p_values[name] * len(associations) < LEVEL}
+        doubtful = {name: p_values[name] for name in between if name not in probable}
         return Relations(
-            links, spread, free, doubtful, self._tallies.keys(), (shown + 1).tolist(), (tried + 1).tolist()
+            links, spread, free, probable, doubtful, self._tallies.keys(), (shown + 1).tolist(), (tried + 1).tolist()
         )
 
     def _joint(self, name: str, found: Association, axes: Array) -> float:

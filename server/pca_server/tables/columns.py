@@ -84,8 +84,9 @@ def find_column(table: Table, name: str, argument: str) -> int:
 def find_columns(
     table: Table, names: Sequence[str], argument: str, suits: Callable[[list[int]], list[int]] = list
 ) -> list[int]:
-    """Of those that a wildcard matches, only the ones that `suits` keeps, if it keeps any."""
-    limits.check_wildcards(names, argument)
+    """Of those that a wildcard or a range matches, only the ones that `suits` keeps, if it keeps any."""
+    patterns = [name for name in names if ("*" in name or ":" in name) and table.index.find(name) is None]
+    limits.check_patterns(len(patterns), argument)
     places: list[int] = []
     for name in names:
         if not (found := table.index.matching(name)):
@@ -97,6 +98,8 @@ def find_columns(
 def _no_such_column(table: Table, name: str, argument: str) -> PcaError:
     what = "matches no column" if "*" in name else "is not a column"
     hint = nearest(name, table.names)
+    if name.count(":") == 1 and len(absent := [end for end in name.split(":") if table.index.find(end) is None]) == 1:
+        what, hint = f"is no range: '{clip(absent[0])}' is not a column", nearest(absent[0], table.names)
     if table.plan.turning:
         hint = f" After transpose the file's columns are rows, which `rows` and `exclude_rows` choose.{hint}"
     return PcaError(

@@ -1,6 +1,6 @@
-"""Finding rows by name: as spelled, in another letter case, as results shorten them, or by wildcard."""
+"""Finding rows by name: as spelled, in another letter case, as results shorten them, by wildcard or as a range."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from pca_core.errors import PcaError
 from pca_core.phrases import quoted
 from pca_core.runtime.supervision import claim
 from pca_server import limits
-from pca_server.tables.cells.names import name_key, nearest, wildcard_regex
+from pca_server.tables.cells.names import name_key, nearest, range_ends, wildcard_regex
 
 _KNOWN_NAMES = 5000
 _BYTES_A_HIT = 48
@@ -19,11 +19,13 @@ _BYTES_A_HIT = 48
 def find_rows(batches: Iterable[pl.Series], wanted: Sequence[str], argument: str) -> Array:
     """For each row of all the batches, the first of the `wanted` names that finds it, or −1.
 
-    Each name finds only its closest kind of match, so * is a wildcard unless a row is called just that.
+    Each name finds only its closest kind of match, so * is a wildcard and a:b a range unless a row is called just that.
     """
-    limits.check_wildcards(wanted, argument)
+    limits.check_patterns(sum("*" in name for name in wanted), argument)
+    ends = list(dict.fromkeys(end for name in wanted for pair in range_ends(name) for end in pair))
+    sought = [*wanted, *ends]
     spellings = pl.DataFrame(
-        {"name": list(wanted), "key": list(map(name_key, wanted))}, {"name": pl.String, "key": pl.String}
+        {"name": sought, "key": list(map(name_key, sought))}, {"name": pl.String, "key": pl.String}
     ).with_row_index("wanted")
     patterns = [
         (place, wildcard_regex(name.replace("…", "*")))
@@ -37,17 +39,31 @@ def find_rows(batches: Iterable[pl.Series], wanted: Sequence[str], argument: str
         known += names.head(_KNOWN_NAMES - len(known)).to_list()
         n_rows += len(names)
     best = pl.concat(hits).filter(pl.col("distance") == pl.col("distance").min().over("wanted"))
-    found = set(best["wanted"].unique())
-    if absent := [name for place, name in enumerate(wanted) if place not in found]:
+    extents = best.group_by("wanted").agg(first=pl.col("row").min(), last=pl.col("row").max())
+    found = {sought[place]: (first, last) for place, first, last in extents.iter_rows()}
+    spans = {place: _span(name, found) for place, name in enumerate(wanted) if name not in found}
+    if absent := [wanted[place] for place, span in spans.items() if span is None]:
         raise PcaError(
             "invalid_argument",
             f"{argument} names {quoted(absent)}, and no row is called that.{nearest(absent[0], known)} Rows have "
             f"names such as {quoted(known[:3])}.",
         )
-    first = best.group_by("row").agg(pl.col("wanted").min())
+    limits.check_patterns(len(spans), argument)
+    first = best.filter(pl.col("wanted") < len(wanted)).group_by("row").agg(pl.col("wanted").min())
     ranks = np.full(n_rows, -1, np.int32)
     ranks[first["row"].to_numpy()] = first["wanted"].to_numpy()
+    for place, span in spans.items():
+        within = ranks[span]
+        within[(within < 0) | (within > place)] = place
     return ranks
+
+
+def _span(name: str, found: Mapping[str, tuple[int, int]]) -> slice | None:
+    """From the first to the last row that either end names."""
+    for first, last in range_ends(name):
+        if first in found and last in found:
+            return slice(min(found[first] + found[last]), max(found[first] + found[last]) + 1)
+    return None
 
 
 def _hits(rows: pl.DataFrame, spellings: pl.DataFrame, patterns: Sequence[tuple[int, str]]) -> list[pl.DataFrame]:

@@ -25,7 +25,7 @@ from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
 from pca_server.tools.tool import Tool
 from pca_server.wording import omitted
 from pca_server.wording.cluster import cluster_summary
-from pca_server.wording.warnings import ABOUT_THE_AXES, reminders
+from pca_server.wording.warnings import ABOUT_THE_AXES, repeated
 from pca_server.workspace import Workspace
 
 # Up to this many rows, the reply lists them all.
@@ -62,10 +62,7 @@ def run(arguments: ClusterArguments, workspace: Workspace) -> ClusterResult:
     if destination:
         _save(destination, arguments.keep_columns, record, analysis, clustering)
 
-    # Clusters do not depend on how the axes are turned.
-    warnings = [
-        each for each in reminders(model, (), record.warnings, also=ABOUT_THE_AXES) if each.code != "spectral_gap"
-    ]
+    warnings = repeated(record.warnings, ABOUT_THE_AXES)
     saved = clip(str(destination.path), 1000) if destination else None
     result = ClusterResult(
         model_id=arguments.model_id,
@@ -147,7 +144,8 @@ TOOL = Tool(
     "Cluster the rows",
     "Which rows go together (segments, classes, types): Ward's method and k-means on a model's scores. Chooses the "
     "number, says whether the groups are distinct or only cuts through one cloud, and describes each by the original "
-    "columns, with typical rows. Whether they hold in another year is pca_compare's answer.",
+    "columns, with typical rows. To follow them into another year, do not cluster that too: pca_compare matches the "
+    "clusters and names any row that changed.",
     ClusterArguments,
     ClusterResult,
     run,

@@ -36,7 +36,7 @@ from pca_server.tables.cells.names import NameIndex
 from pca_server.tools.tool import Tool
 from pca_server.wording import omitted
 from pca_server.wording.compare import Comparison, Obstacle, comparison_summary
-from pca_server.wording.warnings import reminders
+from pca_server.wording.warnings import repeated
 from pca_server.workspace import Workspace
 
 # The test uses up to this many rows of each table, and of a wide one the columns that weigh most.
@@ -76,8 +76,7 @@ def run(arguments: CompareArguments, workspace: Workspace) -> CompareResult:
     same_rows = tested.same_rows if isinstance(tested, Difference) else None
     verdicts = [verdict_of(side.record, workspace) for side in sides]
     also: tuple[Code, ...] = ("scale_dominance", "dependent_rows", "size_effect")
-    warnings = [each for side in sides for each in reminders(side.model, (), side.record.warnings, also=also)]
-    warnings = [each for each in warnings if each.code != "spectral_gap"]
+    warnings = [each for side in sides for each in repeated(side.record.warnings, also)]
     names = [side.record.heading.name for side in sides]
     found = Comparison(models, names, verdicts, n_shared, matches, tested, differs, [column.name for column in moved])
     result = CompareResult(

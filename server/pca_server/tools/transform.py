@@ -25,7 +25,7 @@ from pca_server.tables.copying import copied_columns
 from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
 from pca_server.tools.tool import Tool
 from pca_server.tools.transform_sources import Source, first_alarm, fitted_rows, locate, rows_in, scores_in
-from pca_server.wording.warnings import reminders, word_findings
+from pca_server.wording.warnings import reminders, repeated, word_findings
 from pca_server.wording.worded import Asked, Setting
 from pca_server.workspace import Workspace
 
@@ -97,10 +97,10 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
     origin = source.origin or origin
     asked = Asked({"read": origin.read.model_dump(mode="json", exclude_none=True)} if origin else {})
     also: tuple[Code, ...] = ("dependent_rows",) if model.is_trending and source.monitor else ()
-    warnings = reminders(model, verdict, record.warnings, None if count == model.n_components else count, also)
-    if not arguments.n_components:
-        # How the axes are turned does not matter to whoever saves or checks rows, unless this call cuts them.
-        warnings = [warning for warning in warnings if warning.code != "spectral_gap"]
+    # How the axes are turned does not matter to whoever saves or checks rows, unless this call cuts them.
+    warnings = repeated(record.warnings, also)
+    if arguments.n_components:
+        warnings = reminders(model, verdict, record.warnings, None if count == model.n_components else count, also)
     warnings += word_findings(findings, Setting(model, verdict, asked=asked))
     report = input_report(origin, source.table, source.label) if origin else None
     return transform_result(arguments, model, count, done, warnings, report, destination.path if destination else None)

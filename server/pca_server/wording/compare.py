@@ -46,12 +46,12 @@ def comparison_summary(found: Comparison, warnings: Sequence[Worded]) -> str:
     elif found.differs:
         opening = (
             f"On their {columns}, the axes of {subject} differ by more than sampling would explain "
-            f"(p = {found.tested.p_value:.2g})."
+            f"(permutation p = {found.tested.p_value:.2g})."
         )
     else:
         opening = (
             f"On their {columns}, the axes of {subject} differ by no more than sampling could explain "
-            f"(p = {found.tested.p_value:.2g}), which does not prove them equal."
+            f"(permutation p = {found.tested.p_value:.2g}), which does not prove them equal."
         )
     moved = f"What moved most is {quoted(found.moved, _NAMED_COLUMNS)}." if found.moved else ""
     alarm = headline_of(warnings, *OVERRIDING)
@@ -87,7 +87,7 @@ def _rows_sentence(found: Comparison) -> str:
 def _groups_sentence(rows: SameRows) -> str:
     if not rows.n_groups:
         return ""
-    opening = f" The first has {rows.n_groups} distinct groups; cut into as many, the second"
+    opening = f" Clustered like the first, which has {rows.n_groups} distinct groups, the second"
     if not rows.regrouped:
         return f"{opening} keeps every row in its group."
     return f"{opening} puts {count_of(len(rows.regrouped), 'row')} in another: {quoted(rows.regrouped, _NAMED_ROWS)}."

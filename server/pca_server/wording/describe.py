@@ -19,6 +19,10 @@ from pca_server.wording.worded import OVERRIDING, Worded, headline_of
 
 _SUMMARISED_AXES, _SUMMARISED_ROTATED_AXES, _MOST_LINKS = 3, 6, 3
 _NAMED_ITEMS, _MOST_OTHER_AXES, _NAMED_MISPLACED = 5, 2, 2
+# A row that makes this much of an axis is named in the summary.
+_STANDOUT_CONTRIBUTION = 0.3
+# Of a CA's rows, so many are named at each end, if they contribute this share of what the average row does.
+_NAMED_ROWS, _DUE = 3, 0.4
 # An axis separates groups if half of its variance lies between them. Cohen calls a share under 6% small.
 _SEPARATING, _SEPARATING_TOGETHER, _SLIGHT = 0.5, 0.7, 0.06
 
@@ -45,7 +49,8 @@ class Relations:
     # Columns linked only to the described axes taken together, and those with no link that chance could not give.
     spread: Sequence[str]
     free: Sequence[str]
-    # Between the two, with their p-values over the described axes.
+    # Between the two, with their p-values over the described axes. The probable ones pass at the usual level.
+    probable: Mapping[str, float]
     doubtful: Mapping[str, float]
     categories: Collection[str]
     described: Sequence[int]
@@ -67,9 +72,10 @@ def description_summary(
     ordering: Ordering | None,
     components: Sequence[int],
     relations: Relations,
-    standout: Standout | None,
+    rows: Sequence[Standout],
     misplaced: str,
 ) -> str:
+    """`rows` are the most telling ones, on the first of the `components`."""
     unstable = {axis.component for axis in verdict if axis.status == "unstable"}
     # The first is described whatever its status, and `axes` has the rest.
     shown = [components[0], *(number for number in components[1:_SUMMARISED_AXES] if number not in unstable)]
@@ -77,7 +83,11 @@ def description_summary(
     links = _link_sentences(relations, "PC", model.n_components, unstable)
     # Rows that make an axis are part of its description, even where they are not worth alarm.
     making = [each.headline for each in warnings if each.code == "influential_rows" and each.components[0] in shown]
-    row = making[0] if making else headline_of(warnings, "influential_rows") or _standout_sentence(standout)
+    row = making[0] if making else headline_of(warnings, "influential_rows")
+    if model.counts:
+        axes.insert(1, _row_ends_sentence(rows, model.n_rows))
+    elif not row and rows and rows[0].contribution > _STANDOUT_CONTRIBUTION:
+        row = _standout_sentence(rows[0])
     opening = headline_of(warnings, *OVERRIDING)
     arch = headline_of(warnings, "arch_effect")
     sentences = [opening, *axes, arch, verdict_sentence(model, verdict, components), *links, misplaced, row]
@@ -180,18 +190,25 @@ def _link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: se
     tried = component_names(relations.tried, prefix)
     if len(relations.tried) > 1:
         tried = f"any of {tried}"
+    if relations.tried[-1] > n_kept:
+        tried += ", kept or not"
+    axes = component_names(relations.described, prefix)
     if relations.spread:
-        axes = component_names(relations.described, prefix)
         sentences.append(f"Linked to {axes} taken together, though to no single one: {quoted(relations.spread, 3)}.")
+    if relations.probable:
+        sentences.append(f"Probably linked to {axes} taken together: {_with_p_values(relations.probable)}.")
     if relations.doubtful:
-        axes = component_names(relations.described, prefix)
-        doubts = listing([f"'{short(name)}' (p = {p_value:.2g})" for name, p_value in relations.doubtful.items()], 3)
+        doubts = _with_p_values(relations.doubtful)
         sentences.append(f"With so many columns tried, a link to {axes} is neither shown nor ruled out for {doubts}.")
     if categories := [name for name in relations.free if name in relations.categories]:
         sentences.append(f"The levels of {quoted(categories, 3)} do not clearly differ on {tried}.")
     if numbers := [name for name in relations.free if name not in relations.categories]:
-        sentences.append(f"No clear link to {tried} was found for {quoted(numbers, 3)}.")
+        sentences.append(f"For {quoted(numbers, 3)}, no clear link was found to {tried}.")
     return sentences
+
+
+def _with_p_values(p_values: Mapping[str, float]) -> str:
+    return listing([f"'{short(name)}' (p = {p_value:.2g})" for name, p_value in p_values.items()], 3)
 
 
 def _separate_only_together(ties: Sequence[Tie]) -> bool:
@@ -218,9 +235,18 @@ def _figure(tie: Tie) -> str:
     return f"η² = {tie.share:.2g}" if tie.correlation is None else f"r = {tie.correlation:.2f}"
 
 
-def _standout_sentence(row: Standout | None) -> str:
-    if row is None:
-        return ""
+def _row_ends_sentence(rows: Sequence[Standout], n_rows: int) -> str:
+    """In a CA, rows are read beside the columns. Those that add little to the axis are not named."""
+    telling = sorted((row for row in rows if row.contribution >= _DUE / n_rows), key=lambda row: -row.contribution)
+    sides = {
+        "positive": [short(row.name) for row in telling if row.score > 0],
+        "negative": [short(row.name) for row in telling if row.score < 0],
+    }
+    ends = [f"{quoted(names[:_NAMED_ROWS])} at the {side} end" for side, names in sides.items() if names]
+    return f"The rows that go with those columns are {', and '.join(ends)}." if ends else ""
+
+
+def _standout_sentence(row: Standout) -> str:
     side = "positive" if row.score > 0 else "negative"
     share = f"{percent(row.contribution)} of PC{row.component}"
     return f"Row '{short(row.name)}' stands out most: at the {side} end, it makes {share}."

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from pca_core.inference.contingency import independence
 from pca_core.inference.verdict import Verdict, standing_ties
 from pca_core.interpretation.bands import Ordering
+from pca_core.interpretation.links import LEVEL
 from pca_core.model import Model
 from pca_core.phrases import clip, count_of
 from pca_server.wording.axes import axis_description
@@ -13,6 +15,7 @@ from pca_server.wording.verdict import verdict_sentence
 from pca_server.wording.worded import Worded, headline_of
 
 _FIT_THE_CHANGES = "To learn what moves together, fit the changes: see dependent_rows."
+_SMALLEST_P = 0.001
 _SCALING = {"none": "unscaled", "standard": "standardised", "pareto": "Pareto-scaled"}
 
 
@@ -38,8 +41,22 @@ def fit_summary(
         return paragraph([f"{opening}.", first_axis, verdict_sentence(model, verdict), _FIT_THE_CHANGES])
     if model.options.method == "mca":
         opening += ". Such fractions are always low in an MCA"
-    sentences = [f"{opening}.", first_axis, verdict_sentence(model, verdict), _headline(model, verdict, warnings)]
-    return paragraph(sentences, optional=[first_axis])
+    is_second_clear = len(verdict) > 1 and verdict[1].status == "clear"
+    axes = [first_axis, axis_description(model, 2, ordering) if is_second_clear else ""]
+    closing = [verdict_sentence(model, verdict), _headline(model, verdict, warnings)]
+    return paragraph([f"{opening}.", _independence_sentence(model), *axes, *closing], optional=axes)
+
+
+def _independence_sentence(model: Model) -> str:
+    if (
+        not (model.counts and model.independent_rows)
+        or (found := independence(model, model.independent_rows)).is_sparse
+    ):
+        return ""
+    p_value = f"p < {_SMALLEST_P:g}" if found.p_value < _SMALLEST_P else f"p = {found.p_value:.2g}"
+    figures = f"χ² = {found.statistic:,.1f} on {found.freedom:,} df, {p_value}"
+    finding = "are associated" if found.p_value < LEVEL else "show no clear association"
+    return f"If each count is a separate observation, rows and columns {finding} ({figures})."
 
 
 def leading_fractions(model: Model, top_variable_share: float | None = None) -> str:

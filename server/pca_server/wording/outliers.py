@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from pca_core.decomposition import Decomposition
 from pca_core.inference.outliers import Outlier, OutlierWatch
 from pca_core.phrases import count_of, listing, quoted
+from pca_core.steps.indicators import Indicators
 from pca_schemas.transform import Alarm
 from pca_server.wording.phrases import level, short
 
 # From fewer rows than this, a limit can easily be off by half.
 _ROUGH_LIMIT_ROWS = 50
+# An answer that this share of the rows give puts a row far out by itself, however ordinary its others.
+_RARE_ANSWER = 0.05
 # Fewer new rows than this are being checked one by one, not monitored.
 _ROWS_OF_A_RUN = 30
 
@@ -27,7 +30,9 @@ def outlier_sentence(
         f"{level(watch.confidence)} limit, where chance alone gives about {_rough(watch.expected)}"
     )
     far = [
-        _far_row(row, name) for row, name in zip(outliers, names, strict=True) if row.excess > watch.far_excess(model)
+        _far_row(model, row, name)
+        for row, name in zip(outliers, names, strict=True)
+        if row.excess > watch.far_excess(model)
     ]
     if far:
         return f"{counted}; furthest beyond it: {listing(far[:3], 3, 200)}."
@@ -48,8 +53,12 @@ def alarm_sentence(alarm: Alarm | None, watch: OutlierWatch) -> str:
     return f"{opening} first sustained alarm begins at row {alarm.row:,}{name}{where}."
 
 
-def _far_row(row: Outlier, name: str) -> str:
+def _far_row(model: Decomposition, row: Outlier, name: str) -> str:
     where = f", in {listing([short(column) for column in row.columns[:2]])}" if row.columns else ""
+    if len(row.columns) == 1 and model.chain.find(Indicators) and row.columns[0] in model.columns.names:
+        columns, place = model.columns, model.columns.names.index(row.columns[0])
+        if columns.share_factor[place] and columns.centre[place] < _RARE_ANSWER:
+            where = f", mainly because {short(row.columns[0])} is rare"
     return f"'{short(name)}' ({_rough(row.excess)} times the limit{where})"
 
 

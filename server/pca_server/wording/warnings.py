@@ -46,13 +46,15 @@ def word_table_finding(finding: Finding, asked: Asked) -> Worded:
     return word_shape(finding, asked) if isinstance(finding, WrongShape) else word_suspect(finding, asked)
 
 
+def repeated(stored: Sequence[Worded], also: Sequence[Code] = ()) -> list[Worded]:
+    """Of the fit's warnings, for a result that does not depend on how the axes are turned."""
+    return [replace(warning, fix={}) for warning in stored if warning.code in ("wrong_shape", "not_converged", *also)]
+
+
 def reminders(
     model: Model, verdict: Verdict, stored: Sequence[Worded], count: int | None = None, also: Sequence[Code] = ()
 ) -> list[Worded]:
     """What a later result must say again of the fit. `count` is where the call itself cuts the components."""
-    repeated = [
-        replace(warning, fix={}) for warning in stored if warning.code in ("wrong_shape", "not_converged", *also)
-    ]
     chosen = count is not None or not model.options.count_is_default
     gap = close_eigenvalues(standing_ties(model.ties, verdict), count or model.n_components, chosen)
-    return [*repeated, *word_findings([gap] if gap else [], Setting(model, verdict))]
+    return [*repeated(stored, also), *word_findings([gap] if gap else [], Setting(model, verdict))]

@@ -229,8 +229,8 @@ class Scene:
     @lazy
     def _sample(self) -> Array:
         shape = self.analysis.rows.shape
-        affordable = int(_SAMPLE_CELLS * shape.n_rows / max(shape.stored_cells, 1))
-        count = min(max(affordable, _FEWEST_SAMPLE_ROWS), _ALL_ROWS if shape.n_rows <= _ALL_ROWS else _SAMPLE_ROWS)
+        most = _ALL_ROWS if shape.n_rows <= _ALL_ROWS else _SAMPLE_ROWS
+        count = shape.rows_within(_SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS, most)
         return self.model.chain.over(self.analysis.rows).sample(count).row_positions()
 
     @lazy

@@ -1,4 +1,4 @@
-"""Names: tidied, made unique, and matched leniently or by wildcard."""
+"""Names: tidied, made unique, and matched leniently, by wildcard or as a range."""
 
 import difflib
 import re
@@ -13,6 +13,8 @@ from pca_core.phrases import clip
 # What a spreadsheet takes for a formula. In CSV, a leading apostrophe guards such text, and is no part of it.
 FORMULA_START = r"(?:\s*[=+\-@]|[\t\r])"
 _GUARDED = re.compile(f"'{FORMULA_START}")
+# Two times of day with their seconds and time zones.
+_MOST_RANGE_PARTS = 8
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
 
 
@@ -55,11 +57,13 @@ class NameIndex:
         return self._exact[name] if name in self._exact else self._lenient.get(name_key(name))
 
     def matching(self, pattern: str) -> list[int]:
-        """* stands for any text, unless a name matches as it is. Letter case counts where that finds any."""
+        """Unless a name matches as it is: * is any text, in the same letter case if that finds any; a:b is a range."""
         if (place := self.find(pattern)) is not None:
             return [place]
         if "*" not in pattern:
-            return []
+            ends = ((self.find(first), self.find(last)) for first, last in range_ends(pattern))
+            spans = (sorted([first, last]) for first, last in ends if first is not None and last is not None)
+            return next((list(range(low, high + 1)) for low, high in spans), [])
         names = pl.Series(list(self._names), dtype=pl.String)
         exact, any_case = (names.str.contains(flags + wildcard_regex(pattern)).arg_true() for flags in ("", "(?i)"))
         return (exact if len(exact) else any_case).to_list()
@@ -72,6 +76,13 @@ class NameIndex:
             for key in {name_key(own), name_key(clip(own))}:
                 places[key] = None if key in places else place
         return places
+
+
+def range_ends(name: str) -> list[tuple[str, str]]:
+    """Each way to read first:last, since the names themselves may hold colons."""
+    parts = name.split(":")
+    cuts = range(1, len(parts)) if len(parts) <= _MOST_RANGE_PARTS else ()
+    return [(":".join(parts[:cut]).strip(), ":".join(parts[cut:]).strip()) for cut in cuts]
 
 
 def wildcard_regex(pattern: str, wildcard: str = "*") -> str:

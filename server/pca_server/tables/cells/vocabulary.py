@@ -134,6 +134,10 @@ def names_paradata(name: str) -> bool:
     return bool(_PARADATA.search(_spaced(name)))
 
 
+def names_a_coordinate(name: str) -> bool:
+    return _spaced(name).removeprefix("decimal ") in ("latitude", "longitude", "lat", "lon", "long", "lng")
+
+
 def names_a_feature(name: str) -> bool:
     """Of a column of labels: whether its rows are things measured, and not samples."""
     return bool(_FEATURE.match(_spaced(name)))

@@ -31,8 +31,19 @@ def outside_the_block(table: Table, columns: Array) -> list[Finding]:
         is_foreign = ~names.str.contains(r"\d").to_numpy() if is_a_scale else _lie_outside(table, columns, in_block)
         return _finding(table, columns, in_block, ~in_block & is_foreign, "warning")
     if len(columns) <= JUDGED_COLUMNS and _is_a_block(in_block := are_ratings(table, columns)):
-        return _finding(table, columns, in_block, ~in_block & _lie_outside(table, columns, in_block), "info")
+        is_odd = _are_on_another_scale(table, columns, in_block, names)
+        is_foreign = ~in_block & _lie_outside(table, columns, in_block)
+        return _finding(table, columns, in_block & ~is_odd, is_foreign | is_odd, "info")
     return []
+
+
+def _are_on_another_scale(table: Table, columns: Array, ratings: Array, names: pl.Series) -> Array:
+    """Such as education from 1 to 5 beside the items A1, A2, … from 1 to 6: both its name and its top differ."""
+    assert table.survey.extent is not None
+    tops, items = table.survey.extent.highest[table.slots(columns)], ratings & names.str.contains(r"\d").to_numpy()
+    if not _is_a_block(items):
+        return np.zeros_like(ratings)
+    return np.asarray(ratings & ~items & ~np.isin(tops, tops[items]))
 
 
 def _is_a_block(flags: Array) -> bool:

@@ -112,6 +112,11 @@ class DerivedColumns(Suspect):
 
 
 @dataclass(frozen=True)
+class MapCoordinates(Suspect):
+    pass
+
+
+@dataclass(frozen=True)
 class MixedColumns(Suspect):
     pass
 

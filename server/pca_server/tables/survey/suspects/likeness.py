@@ -12,12 +12,19 @@ from pca_server.tables.cells.vocabulary import (
     names_a_class,
     names_a_clock,
     names_a_code,
+    names_a_coordinate,
     names_a_key,
     names_a_period,
     names_a_result,
 )
 from pca_server.tables.survey.identifiers import FEWEST_INDEX_ROWS, YEARS, is_long_and_alone
-from pca_server.tables.survey.suspects.findings import JUDGED_COLUMNS, DerivedColumns, Likeness, UnlikeMeasurements
+from pca_server.tables.survey.suspects.findings import (
+    JUDGED_COLUMNS,
+    DerivedColumns,
+    Likeness,
+    MapCoordinates,
+    UnlikeMeasurements,
+)
 from pca_server.tables.table import Table
 
 _NO_LEVELS = np.empty(0)
@@ -42,6 +49,9 @@ def unlike_measurements(table: Table, columns: Array) -> list[Finding]:
     findings: list[Finding] = [UnlikeMeasurements(tuple(reasons.values()), columns=tuple(reasons))] if reasons else []
     if results := [name for name in names if names_a_result(name) and name not in reasons]:
         findings.append(DerivedColumns(severity="info", columns=tuple(results)))
+    places = [name for name in names if names_a_coordinate(name) and name not in reasons]
+    if len(places) == 2 < len(names):
+        findings.append(MapCoordinates(severity="info", columns=tuple(places)))
     return findings
 
 
