@@ -81,6 +81,11 @@ class Decomposition:
         return self.dependence is not None and self.dependence.is_trending
 
     @property
+    def mean_inflation(self) -> float:
+        """The same for a mean, typically. Where the autocorrelations fall geometrically, Σρ is at least twice Σρ²."""
+        return 2 * self.inflation - 1
+
+    @property
     def independent_rows(self) -> float | None:
         """How many independent rows of equal weight would say as much as the fitted ones. Of counts, their total."""
         if counts := self.counts:

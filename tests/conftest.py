@@ -1,9 +1,12 @@
 import pytest
+import scipy.linalg  # noqa: F401 - it brings a BLAS of its own, to be limited too
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
-from pca_core.runtime.blas import single_threaded_blas
 from tests.clients import Tools
 
+# Each worker has a core, so BLAS's own threads would only spin. Servers that the tests start keep theirs.
+threadpool_limits(1, "blas")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -18,13 +21,6 @@ def folder(tmp_path):
 @pytest.fixture
 def tools(folder):
     return Tools(folder)
-
-
-@pytest.fixture
-def quiet_blas():
-    """For thousands of small products, which threads only slow down."""
-    with single_threaded_blas():
-        yield
 
 
 @pytest.fixture

@@ -134,7 +134,7 @@ def _alarm_inflation(model: Decomposition, new: Distances) -> float:
     distances = np.nan_to_num(np.column_stack([new.t2[:, -1], new.q[:, -1]]))
     are_high = distances > np.quantile(distances, 0.9, axis=0)
     # A short series shows too few long runs to go by them alone.
-    return max(float(_of_all_rows(model, are_high.astype(np.float64)).max()), _typical_mean_inflation(model))
+    return max(float(_of_all_rows(model, are_high.astype(np.float64)).max()), model.mean_inflation)
 
 
 def _of_all_rows(model: Decomposition, sampled: Array) -> Array:
@@ -144,9 +144,4 @@ def _of_all_rows(model: Decomposition, sampled: Array) -> Array:
     own = np.maximum(own, np.median(own))
     own *= 1 + _SHORTFALL * own / len(sampled)
     inflation: Array = 1 + (own - 1) * model.n_rows / len(sampled)
-    return inflation if len(sampled) == model.n_rows else np.maximum(inflation, _typical_mean_inflation(model))
-
-
-def _typical_mean_inflation(model: Decomposition) -> float:
-    """Where the autocorrelations fall geometrically, Σρ is at least twice Σρ²."""
-    return 2 * model.inflation - 1
+    return inflation if len(sampled) == model.n_rows else np.maximum(inflation, model.mean_inflation)

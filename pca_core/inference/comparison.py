@@ -13,6 +13,7 @@ import numpy as np
 from pca_core.arrays import Array, largest, pick, ratio
 from pca_core.clustering.partition import partition
 from pca_core.inference.evidence import shorter_gram
+from pca_core.inference.moved_means import MovedMean
 from pca_core.inference.verdict import FEWEST_ROWS
 from pca_core.runtime.rows import sample_positions
 from pca_core.solvers.symmetric import all_eigenpairs
@@ -66,6 +67,13 @@ class Rows:
         return np.asarray(self.values / np.sqrt(np.average(self.values**2, axis=0, weights=self.weights).mean()))
 
 
+def pairing_of(first: Rows, second: Rows) -> Array:
+    """Each column's correlation between two samples of the same rows."""
+    weights = (first.weights + second.weights) / 2
+    squares = (weights @ first.values**2) * (weights @ second.values**2)
+    return ratio(weights @ (first.values * second.values), np.sqrt(squares))
+
+
 @dataclass(frozen=True)
 class Difference:
     p_value: float
@@ -74,6 +82,8 @@ class Difference:
     # And the root mean square change of its covariances, in units of a column's mean variance.
     changes: Array
     same_rows: "SameRows | None" = None
+    # None where the two were transformed in different ways.
+    means: list[MovedMean] | None = None
 
 
 @dataclass(frozen=True)

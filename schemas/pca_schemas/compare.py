@@ -26,6 +26,12 @@ class MovedColumn(Result):
     correlations: list[list[Statistic]] = Field(description="With the matched axes, in each model.")
 
 
+class MeanShift(Result):
+    name: str
+    means: list[Statistic] = Field(description="In each model, after any preprocess or log_columns.")
+    shift: Statistic = Field(description="The second less the first, in standard deviations.")
+
+
 class CompareResult(Result):
     model_ids: list[str]
     summary: str = Field(description="Plain sentences to repeat.")
@@ -37,6 +43,9 @@ class CompareResult(Result):
     components: list[Pair]
     subspace_angle: Statistic = Field(description="The largest principal angle between the compared axes, in degrees.")
     moved_columns: list[MovedColumn] = Field(description="If they differ: those that moved most, the furthest first.")
+    moved_means: list[MeanShift] | None = Field(
+        None, description="Columns whose means differ by more than chance, the furthest first."
+    )
     row_agreement: Statistic | None = Field(
         None, description="Where both have the same rows: the correlation of the distances between them."
     )

@@ -121,7 +121,9 @@ class ShapedTableArguments(TableArguments):
     rows: tuple[str, ...] | None = Field(
         None, description="Row names (or numbers) to keep; * is a wildcard, first:last a range."
     )
-    exclude_rows: tuple[str, ...] = Field((), description="Rows not to fit, such as outliers; still described.")
+    exclude_rows: tuple[str, ...] = Field(
+        (), description="Rows not to fit (outliers, illustrative rows); still described."
+    )
     columns: list[str] | None = Field(
         None,
         description="Columns to fit; * is a wildcard, first:last a range; Yes/No is 1/0. Default: the measurements.",

@@ -9,8 +9,6 @@ from sklearn.metrics import adjusted_rand_score
 from pca_core.clustering.partition import partition
 from pca_core.clustering.ward import WardTree
 
-pytestmark = pytest.mark.usefixtures("quiet_blas")
-
 
 def parted(points, count=None):
     return partition(points - points.mean(axis=0), np.ones(len(points)), count)

@@ -14,7 +14,6 @@ from pca_core.inference.stability import stability
 from pca_core.runtime.rows import rows_of
 from tests.tables import autoregressive, codes, planted, random_walks
 
-pytestmark = pytest.mark.usefixtures("quiet_blas")
 READABLE = {"clear", "loose", "together"}
 
 

@@ -14,8 +14,6 @@ from pca_core.new_rows import project_new
 from pca_core.runtime.rows import Block, rows_of
 from tests.tables import autoregressive, planted
 
-pytestmark = pytest.mark.usefixtures("quiet_blas")
-
 
 def monitored(x, count):
     model = with_dependence(fit(x, count), rows_of(x))

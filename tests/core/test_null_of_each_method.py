@@ -9,8 +9,6 @@ from pca_core.inference.retention import retention
 from pca_core.inference.stability import stability
 from pca_core.runtime.rows import rows_of
 
-pytestmark = pytest.mark.usefixtures("quiet_blas")
-
 
 def table(method, rng, strength):
     if method == "ca":

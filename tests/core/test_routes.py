@@ -1,5 +1,7 @@
 """Every route gives the SVD's answer."""
 
+import functools
+
 import mpmath
 import numpy as np
 import pytest
@@ -55,13 +57,18 @@ TABLES = {
 }
 
 
+@functools.cache
+def sixty_digit_answer(kind):
+    return high_precision(TABLES[kind]())
+
+
 @pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, sparse.csr_array])
 @pytest.mark.parametrize("kind", TABLES)
 def test_every_route_matches_sixty_digit_arithmetic(kind, store, solver):
     x = TABLES[kind]()
     model = fit(store(x), 8, solver=solver)
     assert model.n_components == (3 if kind == "rank-deficient" else 8)
-    assert_exact(model, *high_precision(x))
+    assert_exact(model, *sixty_digit_answer(kind))
 
 
 @pytest.mark.parametrize("scale", ["none", "standard", "pareto"])

@@ -17,8 +17,6 @@ from pca_core.new_rows import project_new
 from pca_core.runtime.rows import Block, rows_of
 from tests.tables import codes, planted, reference, with_spectrum
 
-pytestmark = pytest.mark.usefixtures("quiet_blas")
-
 TAILS = {
     "normal": lambda rng, shape: rng.standard_normal(shape),
     "independent t5": lambda rng, shape: rng.standard_t(5, shape),

@@ -12,8 +12,6 @@ from sklearn import datasets
 from pca_core import PcaError, fit, judge
 from tests.tables import planted, reference, with_spectrum
 
-pytestmark = pytest.mark.usefixtures("quiet_blas")
-
 POPULATIONS = datasets.load_breast_cancer, datasets.load_diabetes, datasets.load_digits, datasets.load_wine
 NOISE = {
     "normal": lambda rng, shape: rng.standard_normal(shape),

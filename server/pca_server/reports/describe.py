@@ -219,7 +219,9 @@ def _summary(
         return rotation_summary(model, found.verdict, found.warnings, asked, rotation, relations, misplaced)
     ranked = rows.names if arguments.rows is None and not arguments.offset else []
     telling = [
-        Standout(name, numbers[0], rows.scores[row, 0], rows.contributions[row, 0]) for row, name in enumerate(ranked)
+        Standout(name, number, rows.scores[row, place], rows.contributions[row, place])
+        for place, number in enumerate(numbers)
+        for row, name in enumerate(ranked)
     ]
     relations = found.relating.relations(found.components, found.tried)
     return description_summary(

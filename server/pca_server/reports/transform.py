@@ -33,7 +33,7 @@ from pca_server.reports.trimming import Part, trimmed
 from pca_server.tables.chunk import Chunk
 from pca_server.tables.copying import Copied
 from pca_server.wording import omitted
-from pca_server.wording.outliers import alarm_sentence, outlier_sentence
+from pca_server.wording.outliers import alarm_sentence, furthest_sentence, outlier_sentence
 from pca_server.wording.transform import transform_summary
 from pca_server.wording.worded import Worded
 
@@ -152,10 +152,13 @@ def transform_result(
             fields["outliers"], milder = outlier_reports(outliers, names), watch.flagged - len(outliers)
             parts.append(Part(("outliers",), 2, omitted.NEW_OUTLIERS, least=5, beyond=milder))
         if arguments.has_table:
+            has_drifted = any(warning.code == "drift" for warning in warnings)
             # Beside drift, the lack of an alarm would read as an all-clear.
-            is_silent = done.alarm is None and any(warning.code == "drift" for warning in warnings)
-            alarm = "" if is_silent else alarm_sentence(done.alarm, watch)
-            monitoring = [alarm, outlier_sentence(model, watch, outliers, names)]
+            alarm = "" if has_drifted and done.alarm is None else alarm_sentence(done.alarm, watch)
+            monitoring = [
+                alarm,
+                (furthest_sentence if has_drifted else outlier_sentence)(model, watch, outliers, names),
+            ]
     result = TransformResult(
         model_id=arguments.model_id,
         summary=transform_summary(

@@ -16,9 +16,11 @@ from pca_core.inference.comparison import (
     SameRows,
     compare_samples,
     match_axes,
+    pairing_of,
     subspace_angle,
 )
 from pca_core.inference.evidence import Evidence
+from pca_core.inference.moved_means import moved_means
 from pca_core.inference.verdict import FEWEST_ROWS
 from pca_core.inference.witnesses import JUDGED_COMPONENTS
 from pca_core.model import Model
@@ -27,7 +29,7 @@ from pca_core.projection import Projection
 from pca_core.runtime.rows import sample_positions
 from pca_core.runtime.supervision import claim
 from pca_core.steps.counts import row_totals
-from pca_schemas.compare import CompareArguments, CompareResult, MovedColumn, Pair
+from pca_schemas.compare import CompareArguments, CompareResult, MeanShift, MovedColumn, Pair
 from pca_server.analysis import Analysis, verdict_of
 from pca_server.reports.common import WARNING_PARTS, shown, warning_reports
 from pca_server.reports.trimming import Part, trimmed
@@ -74,6 +76,11 @@ def run(arguments: CompareArguments, workspace: Workspace) -> CompareResult:
     moved = _moved_columns(sides, matches, tested) if isinstance(tested, Difference) and differs else []
 
     same_rows = tested.same_rows if isinstance(tested, Difference) else None
+    means = tested.means if isinstance(tested, Difference) else None
+    listed_means = [
+        MeanShift(name=clip(each.name), means=list(each.means), shift=each.shift)
+        for each in (means or [])[:_LISTED_COLUMNS]
+    ]
     verdicts = [verdict_of(side.record, workspace) for side in sides]
     also: tuple[Code, ...] = ("scale_dominance", "dependent_rows", "size_effect")
     warnings = [each for side in sides for each in repeated(side.record.warnings, also)]
@@ -100,12 +107,17 @@ def run(arguments: CompareArguments, workspace: Workspace) -> CompareResult:
         ],
         subspace_angle=subspace_angle(*axes),
         moved_columns=moved[:_LISTED_COLUMNS],
+        moved_means=None if means is None else listed_means,
         row_agreement=same_rows.agreement if same_rows else None,
         regrouped_rows=shown(same_rows.regrouped[:_LISTED_ROWS]) if same_rows and same_rows.n_groups else None,
         moved_rows=shown(same_rows.moved) if same_rows else None,
     )
     beyond = max(len(moved) - _LISTED_COLUMNS, 0)
-    return trimmed(result, [*WARNING_PARTS, Part(("moved_columns",), 1, omitted.COMPARED_COLUMNS, 3, beyond)])
+    parts = [
+        Part(("moved_columns",), 1, omitted.COMPARED_COLUMNS, 3, beyond),
+        Part(("moved_means",), 1, omitted.COMPARED_MEANS, 3, len(means or []) - len(listed_means)),
+    ]
+    return trimmed(result, [*WARNING_PARTS, *parts])
 
 
 def _sides(records: Sequence[Record]) -> list[_Side]:
@@ -160,11 +172,28 @@ def _tested(sides: Sequence[_Side], count: int, workspace: Workspace) -> Differe
     found = compare_samples([first, second], count, sd_power, inflation, are_paired)
     has_moved, changes = np.zeros(len(sides[0].shared), bool), np.zeros(len(sides[0].shared))
     has_moved[columns], changes[columns] = found.has_moved, found.changes
-    if not are_paired:
-        return Difference(found.p_value, has_moved, changes)
-    axes = [side.model.axes[:count, side.shared[columns]] for side in sides]
-    names = pick(models[0].columns.names, sides[0].shared[columns])
-    return Difference(found.p_value, has_moved, changes, SameRows.of([first, second], own_names, names, axes))
+    same_rows, pairing = None, np.zeros(len(changes))
+    if are_paired:
+        axes = [side.model.axes[:count, side.shared[columns]] for side in sides]
+        names = pick(models[0].columns.names, sides[0].shared[columns])
+        same_rows, pairing[columns] = SameRows.of([first, second], own_names, names, axes), pairing_of(first, second)
+    means = None
+    if _have_like_means(sides):
+        means = moved_means([analysis.model for analysis in analyses], [side.shared for side in sides], pairing)
+    return Difference(found.p_value, has_moved, changes, same_rows, means)
+
+
+def _have_like_means(sides: Sequence[_Side]) -> bool:
+    """A step on whole rows, such as clr, gives other values where the rows hold other columns."""
+    first, second = (side.model for side in sides)
+    if not (first.has_rows and second.has_rows) or first.counts:
+        return False
+    if (first.options.preprocess, set(first.options.log_columns)) != (
+        second.options.preprocess,
+        set(second.options.log_columns),
+    ):
+        return False
+    return first.options.preprocess == "none" or len(first.columns) == len(second.columns) == len(sides[0].shared)
 
 
 def _share_rows(analyses: Sequence[Analysis]) -> bool:
@@ -214,9 +243,9 @@ def _moved_columns(sides: Sequence[_Side], matches: Sequence[Match], tested: Dif
 TOOL = Tool(
     "pca_compare",
     "Compare two PCAs",
-    "Whether two models, such as two years or groups fitted with `where`, have the same axes beyond what sampling "
-    "explains, and which columns moved. For the same rows it also says which moved and how, and whether any "
-    "changed cluster. For a shift in the mean, use pca_transform.",
+    "All that changed between two models, such as two years or groups fitted with `where`: whether the axes differ "
+    "beyond what sampling explains, which columns moved, and which means. For the same rows it also says which moved "
+    "and how, and whether any changed cluster.",
     CompareArguments,
     CompareResult,
     run,

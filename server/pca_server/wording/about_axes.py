@@ -128,8 +128,9 @@ def _run_sentence(setting: Setting, run: Sequence[int]) -> str:
         return f"{pair} are tied." if last == second else f"{sized(model, first)} to {sized(model, last)} are tied."
     if last == second:
         apart = f"{pair} cannot be separated with {sample_size(model)}."
-        return f"{apart} They could change places in another sample." if holds_alone else apart
-    return f"{pair} cannot be separated with {sample_size(model)}, nor can the next neighbours up to PC{last}."
+    else:
+        apart = f"{pair} cannot be separated with {sample_size(model)}, nor can the next neighbours up to PC{last}."
+    return f"{apart} They could change places in another sample." if holds_alone else apart
 
 
 def _are_near_equal(model: Model, first: int, last: int) -> bool:

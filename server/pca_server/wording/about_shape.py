@@ -61,7 +61,7 @@ def word_shape(finding: found.WrongShape, asked: Asked) -> Worded:
             )
         case found.MostlyCategories(n_fitted):
             headline = (
-                f"Most columns are categories, and were left out: {len(finding.columns):,}, such as "
+                f"Most columns are categories, which a PCA leaves out: {len(finding.columns):,}, such as "
                 f"{quoted(finding.columns[:2])}, against {count_of(n_fitted, 'numeric one')}."
             )
             return worded(finding, headline, *remedy_for_categories(finding, asked))

@@ -88,7 +88,7 @@ def word_suspect(finding: Finding, asked: Asked) -> Worded:
             headline = f"A total or rank worked out from the other columns counts them twice: check {columns}."
             return worded(finding, headline, fix=_without(finding.columns, asked))
         case found.MapCoordinates():
-            headline = f"{columns} were fitted, so where a row lies on the map helps to make the axes."
+            headline = f"With {columns} among the fitted columns, where a row lies on the map helps to make the axes."
             advice = "Left out, they are still related to the axes by pca_describe."
             return worded(finding, headline, advice, _without(finding.columns, asked))
         case found.MixedColumns():

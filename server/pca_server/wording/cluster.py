@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pca_core.clustering.partition import Partition
 from pca_core.phrases import clip, count_of, listing, quoted
 from pca_schemas.cluster import Cluster, Mark
-from pca_server.wording.phrases import component_names, paragraph, percent, short
+from pca_server.wording.phrases import LONGEST_SUMMARY, component_names, paragraph, percent, short
 from pca_server.wording.worded import OVERRIDING, Worded, headline_of
 
 _DESCRIBED_CLUSTERS, _NAMED_MARKS, _NAMED_ROWS = 6, 3, 3
@@ -29,10 +29,17 @@ def cluster_summary(
     """`is_size` says that the clusters differ mostly along a first axis on which all amounts rise."""
     held = f"The clusters account for {percent(found.between_share)} of those axes' variance."
     size = _APART_FROM_SIZE if is_size else ""
-    described = [_cluster_sentence(cluster, are_shares) for cluster in clusters[:_DESCRIBED_CLUSTERS]]
     alarm = headline_of(warnings, *OVERRIDING)
     ending = f"Saved to {clip(saved, 300)}." if saved else ""
-    return paragraph([alarm, distinctness(found, components), held, size, *described, ending], optional=described[1:])
+    opening = [alarm, distinctness(found, components), held, size]
+    # It is better to say less of every cluster than nothing of some.
+    tries = [(len(clusters), n_marks) for n_marks in range(_NAMED_MARKS, 0, -1)]
+    for count, n_marks in tries + [(count, 1) for count in range(min(len(clusters), _DESCRIBED_CLUSTERS), 0, -1)]:
+        described = [_cluster_sentence(cluster, are_shares, n_marks) for cluster in clusters[:count]]
+        rest = f"See `clusters` for {len(clusters) - count:,} more." if count < len(clusters) else ""
+        if len(summary := paragraph([*opening, *described, rest, ending])) <= LONGEST_SUMMARY:
+            break
+    return summary
 
 
 def distinctness(found: Partition, components: Sequence[int]) -> str:
@@ -49,14 +56,14 @@ def distinctness(found: Partition, components: Sequence[int]) -> str:
     )
 
 
-def _cluster_sentence(cluster: Cluster, are_shares: bool) -> str:
+def _cluster_sentence(cluster: Cluster, are_shares: bool, n_marks: int) -> str:
     names = [name for name in cluster.typical_rows[:_NAMED_ROWS] if not name.isdecimal()]
     rows = count_of(cluster.size, "row") + (f", such as {quoted(names)}" if names else "")
-    marks = [_mark_phrase(mark, are_shares and not mark.supplementary) for mark in cluster.marks[:_NAMED_MARKS]]
+    marks = [_mark_phrase(mark, are_shares and not mark.supplementary) for mark in cluster.marks[:n_marks]]
     if all(mark.supplementary for mark in cluster.marks):
-        besides = f", and has {listing(marks)}" if marks else ""
+        besides = f"; outside the fit, it has {listing(marks)}" if marks else ""
         return f"Cluster {cluster.cluster} ({rows}) is near the average of the fitted columns{besides}."
-    labels = [mark for mark in cluster.marks[_NAMED_MARKS:] if mark.supplementary and mark.level and mark.mean > _MOST]
+    labels = [mark for mark in cluster.marks[n_marks:] if mark.supplementary and mark.level and mark.mean > _MOST]
     besides = f"; outside the fit, {_mark_phrase(labels[0], False)}" if labels else ""
     return f"Cluster {cluster.cluster} ({rows}) has {listing(marks)}{besides}."
 

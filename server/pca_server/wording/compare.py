@@ -55,7 +55,7 @@ def comparison_summary(found: Comparison, warnings: Sequence[Worded]) -> str:
         )
     moved = f"What moved most is {quoted(found.moved, _NAMED_COLUMNS)}." if found.moved else ""
     alarm = headline_of(warnings, *OVERRIDING)
-    details = [moved, _new_axis_sentence(found), _rows_sentence(found), *_pair_sentences(found)]
+    details = [moved, _new_axis_sentence(found), _rows_sentence(found), _means_sentence(found), *_pair_sentences(found)]
     return paragraph([alarm, opening, *details, _settings(found.models)])
 
 
@@ -82,6 +82,17 @@ def _rows_sentence(found: Comparison) -> str:
     moved = f"; against the others, {listing(cases, _NAMED_ROWS, 300)} moved most" if cases and found.differs else ""
     figure = f"their distances correlate at {rows.agreement:.2f}"
     return f"Both have the same rows, and which of them are alike {how} ({figure}){moved}.{_groups_sentence(rows)}"
+
+
+def _means_sentence(found: Comparison) -> str:
+    if not isinstance(found.tested, Difference) or (means := found.tested.means) is None:
+        return ""
+    if not means:
+        return "No column's mean clearly differs."
+    step = found.models[0].options.preprocess
+    cases = [f"'{short(each.name)}' ({each.shift:+.2g} sd)" for each in means]
+    after = "" if step == "none" else f" after {step}"
+    return f"In the second, the mean{after} has moved for {listing(cases, _NAMED_COLUMNS)}."
 
 
 def _groups_sentence(rows: SameRows) -> str:

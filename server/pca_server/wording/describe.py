@@ -75,7 +75,7 @@ def description_summary(
     rows: Sequence[Standout],
     misplaced: str,
 ) -> str:
-    """`rows` are the most telling ones, on the first of the `components`."""
+    """`rows` are the most telling ones, on each of the `components` in turn."""
     unstable = {axis.component for axis in verdict if axis.status == "unstable"}
     # The first is described whatever its status, and `axes` has the rest.
     shown = [components[0], *(number for number in components[1:_SUMMARISED_AXES] if number not in unstable)]
@@ -85,7 +85,10 @@ def description_summary(
     making = [each.headline for each in warnings if each.code == "influential_rows" and each.components[0] in shown]
     row = making[0] if making else headline_of(warnings, "influential_rows")
     if model.counts:
-        axes.insert(1, _row_ends_sentence(rows, model.n_rows))
+        axes = [
+            f"{axis} {_row_ends_sentence(rows, number, model.n_rows)}".rstrip()
+            for axis, number in zip(axes, shown, strict=True)
+        ]
     elif not row and rows and rows[0].contribution > _STANDOUT_CONTRIBUTION:
         row = _standout_sentence(rows[0])
     opening = headline_of(warnings, *OVERRIDING)
@@ -185,7 +188,8 @@ def _link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: se
         if prefix == "PC" and _separate_only_together([strongest, *notable]):
             also += "; taken together, these axes separate them"
         sentences.append(f"{_link_clause(short(name), strongest, axis)}{also}.")
-    if cases := [f"'{short(name)}' ({_figure(relations.tied[name][0])})" for name in names[_MOST_LINKS:]]:
+    weaker = {name: relations.tied[name][0] for name in names[_MOST_LINKS:]}
+    if cases := [f"'{short(name)}' ({prefix}{tie.axis}, {_figure(tie)})" for name, tie in weaker.items()]:
         sentences.append(f"Also linked: {listing(cases, 4)}.")
     tried = component_names(relations.tried, prefix)
     if len(relations.tried) > 1:
@@ -235,9 +239,10 @@ def _figure(tie: Tie) -> str:
     return f"η² = {tie.share:.2g}" if tie.correlation is None else f"r = {tie.correlation:.2f}"
 
 
-def _row_ends_sentence(rows: Sequence[Standout], n_rows: int) -> str:
+def _row_ends_sentence(rows: Sequence[Standout], component: int, n_rows: int) -> str:
     """In a CA, rows are read beside the columns. Those that add little to the axis are not named."""
-    telling = sorted((row for row in rows if row.contribution >= _DUE / n_rows), key=lambda row: -row.contribution)
+    telling = [row for row in rows if row.component == component and row.contribution >= _DUE / n_rows]
+    telling.sort(key=lambda row: -row.contribution)
     sides = {
         "positive": [short(row.name) for row in telling if row.score > 0],
         "negative": [short(row.name) for row in telling if row.score < 0],

@@ -41,8 +41,8 @@ def fit_summary(
         return paragraph([f"{opening}.", first_axis, verdict_sentence(model, verdict), _FIT_THE_CHANGES])
     if model.options.method == "mca":
         opening += ". Such fractions are always low in an MCA"
-    is_second_clear = len(verdict) > 1 and verdict[1].status == "clear"
-    axes = [first_axis, axis_description(model, 2, ordering) if is_second_clear else ""]
+    is_second_readable = len(verdict) > 1 and verdict[1].status in ("clear", "loose")
+    axes = [first_axis, axis_description(model, 2, ordering) if is_second_readable else ""]
     closing = [verdict_sentence(model, verdict), _headline(model, verdict, warnings)]
     return paragraph([f"{opening}.", _independence_sentence(model), *axes, *closing], optional=axes)
 

@@ -29,16 +29,19 @@ def outlier_sentence(
         f"{watch.flagged:,} of {count_of(watch.n_rows, 'row')} {'exceeds' if watch.flagged == 1 else 'exceed'} a "
         f"{level(watch.confidence)} limit, where chance alone gives about {_rough(watch.expected)}"
     )
-    far = [
-        _far_row(model, row, name)
-        for row, name in zip(outliers, names, strict=True)
-        if row.excess > watch.far_excess(model)
-    ]
-    if far:
-        return f"{counted}; furthest beyond it: {listing(far[:3], 3, 200)}."
+    if far := _far_rows(model, watch, outliers, names):
+        return f"{counted}; furthest beyond it: {far}."
     if 0 < model.n_rows < _ROUGH_LIMIT_ROWS:
         return f"{counted}; none is far beyond it, and the limits rest on only {model.n_rows} rows."
     return f"{counted}; none is far beyond it."
+
+
+def furthest_sentence(
+    model: Decomposition, watch: OutlierWatch, outliers: Sequence[Outlier], names: Sequence[str]
+) -> str:
+    """Beside a warning of drift, which a second count of the rows would only blur."""
+    far = _far_rows(model, watch, outliers, names)
+    return f"Furthest beyond a limit: {far}." if far else ""
 
 
 def alarm_sentence(alarm: Alarm | None, watch: OutlierWatch) -> str:
@@ -51,6 +54,11 @@ def alarm_sentence(alarm: Alarm | None, watch: OutlierWatch) -> str:
     where = f", mostly in {quoted(alarm.columns)}" if alarm.columns else ""
     opening = "The" if watch.n_rows >= _ROWS_OF_A_RUN else "If these rows are a run in time, the"
     return f"{opening} first sustained alarm begins at row {alarm.row:,}{name}{where}."
+
+
+def _far_rows(model: Decomposition, watch: OutlierWatch, outliers: Sequence[Outlier], names: Sequence[str]) -> str:
+    far = [(row, name) for row, name in zip(outliers, names, strict=True) if row.excess > watch.far_excess(model)]
+    return listing([_far_row(model, row, name) for row, name in far[:3]], 3, 200)
 
 
 def _far_row(model: Decomposition, row: Outlier, name: str) -> str:

@@ -7,7 +7,7 @@ from pca_core.phrases import clip, count_of, listing
 
 # In a sentence a name is cut shorter than in a list, from which it may be copied.
 _NAME_IN_A_SENTENCE = 48
-_LONGEST_SUMMARY = 1200
+LONGEST_SUMMARY = 1200
 
 
 def percent(fraction: float) -> str:
@@ -67,6 +67,6 @@ def paragraph(sentences: Iterable[str], optional: Sequence[str] = ()) -> str:
     """While it is too long, it loses whole sentences: the last of those that are also in `optional`."""
     kept = [sentence for sentence in sentences if sentence]
     for sentence in reversed(optional):
-        if sentence in kept and len(" ".join(kept)) > _LONGEST_SUMMARY:
+        if sentence in kept and len(" ".join(kept)) > LONGEST_SUMMARY:
             kept.remove(sentence)
     return " ".join(kept)

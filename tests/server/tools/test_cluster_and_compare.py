@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 from scipy.linalg import subspace_angles
 from scipy.spatial.distance import pdist
 
@@ -188,3 +189,47 @@ def test_an_axis_that_only_one_table_has_is_pointed_out(tools):
     full[:, 0] += 2 * rng.standard_normal(300)
     assert "The second varies in one more way: PC3" in compared(tools, flat, full)["summary"]
     assert "one more way" not in compared(tools, sample(0), sample(1, 35))["summary"]
+
+
+@pytest.mark.parametrize("are_paired", [False, True])
+def test_moved_means_are_those_that_a_t_test_finds(tools, are_paired):
+    rng, names = np.random.default_rng(1), [f"s{row}" for row in range(40)] if are_paired else None
+    before, noise = (draws - draws.mean(axis=0) for draws in rng.standard_normal((2, 40, 6)))
+    after = (before + 0.2 * noise if are_paired else noise) + [0, 0.25, 0.03, -1.5, 0, 0]
+    ids = [tools.fit(text=csv_text(x, "abcdef", names), scale="standard")["model_id"] for x in (before, after)]
+    result, test = tools.compare(model_ids=ids), stats.ttest_rel if are_paired else stats.ttest_ind
+    found = [name for name, p_value in zip("abcdef", test(before, after).pvalue, strict=True) if p_value < 0.05 / 6]
+    assert [each["name"] for each in result["moved_means"]] == found[::-1] == (["d", "b"] if are_paired else ["d"])
+    pair = np.array([before[:, 3], after[:, 3]])
+    shift = np.diff(pair.mean(axis=1))[0] / pair.var(axis=1, ddof=1).mean() ** 0.5
+    assert_allclose(
+        [*result["moved_means"][0]["means"], result["moved_means"][0]["shift"]], [*pair.mean(axis=1), shift], 1e-5
+    )
+    assert f"the mean has moved for 'd' ({shift:+.2g} sd)" in result["summary"]
+
+
+def test_means_are_compared_only_in_the_same_units(tools):
+    one, other = (np.exp(sample(seed) / 9).tolist() for seed in (0, 1))
+    plain, again = (tools.fit(data=rows)["model_id"] for rows in (one, other))
+    assert "No column's mean clearly differs" in tools.compare(model_ids=[plain, again])["summary"]
+    logged = tools.compare(model_ids=[plain, tools.fit(data=other, preprocess="log")["model_id"]])
+    assert ("moved_means" in logged, "column's mean" in logged["summary"]) == (False, False)
+
+
+@pytest.mark.parametrize("count", [6, 30])
+def test_no_cluster_is_passed_over_in_silence(tools, count):
+    names = [f"a rather long name for column {number}" for number in range(6)]
+    summary = tools.cluster(model_id=tools.fit(text=csv_text(sample(0), names))["model_id"], n_clusters=count)[
+        "summary"
+    ]
+    assert len(summary) <= 1200
+    assert summary.count("Cluster ") == 6
+    assert summary.endswith("See `clusters` for 24 more.") == (count == 30)
+
+
+def test_unscaled_clusters_are_marked_first_by_the_columns_that_made_them(tools):
+    rng, side = np.random.default_rng(0), np.repeat([-1, 1], 30)[:, None]
+    x = side * [0.1, 10, 0] + rng.normal(0, [0.001, 2, 1], (60, 3))
+    for scale, first in ("none", "b"), ("standard", "a"):
+        result = tools.cluster(model_id=tools.fit(text=csv_text(x, "abc"), scale=scale)["model_id"], n_clusters=2)
+        assert [each["marks"][0]["column"] for each in result["clusters"]] == [first] * 2
