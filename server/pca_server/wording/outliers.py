@@ -41,7 +41,7 @@ def furthest_sentence(
 ) -> str:
     """Beside a warning of drift, which a second count of the rows would only blur."""
     far = _far_rows(model, watch, outliers, names)
-    return f"Furthest beyond a limit: {far}." if far else ""
+    return f"Furthest beyond a {level(watch.confidence)} limit: {far}." if far else ""
 
 
 def alarm_sentence(alarm: Alarm | None, watch: OutlierWatch) -> str:

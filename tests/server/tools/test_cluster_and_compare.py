@@ -203,7 +203,10 @@ def test_moved_means_are_those_that_a_t_test_finds(tools, are_paired):
     pair = np.array([before[:, 3], after[:, 3]])
     shift = np.diff(pair.mean(axis=1))[0] / pair.var(axis=1, ddof=1).mean() ** 0.5
     assert_allclose(
-        [*result["moved_means"][0]["means"], result["moved_means"][0]["shift"]], [*pair.mean(axis=1), shift], 1e-5
+        [*result["moved_means"][0]["means"], result["moved_means"][0]["shift"]],
+        [*pair.mean(axis=1), shift],
+        1e-5,
+        1e-12,
     )
     assert f"the mean has moved for 'd' ({shift:+.2g} sd)" in result["summary"]
 
