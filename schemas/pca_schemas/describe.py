@@ -144,7 +144,9 @@ class DescribeResult(Answer):
     components: list[int]
     axes: list[Axis]
     variables: list[Variable]
-    variable_eta2: list[VariableShare] | None = Field(None, description="Of the fitted columns of an mca or famd.")
+    variable_eta2: list[VariableShare] | None = Field(
+        None, description="Of the fitted columns of an mca or famd, the categories first."
+    )
     rows: list[Row]
     misplaced_rows: list[MisplacedRow] | None = Field(None, description="They lie among another group: swapped?")
     supplementary_rows: list[Row] | None = None

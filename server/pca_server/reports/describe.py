@@ -230,11 +230,13 @@ def _summary(
 
 
 def _variable_shares(model: Model, components: Array) -> list[schema.VariableShare]:
-    """The strongest first."""
+    """Categories first, since `variables` says as much of a number; of each kind, the strongest first."""
     sources, shares = variable_shares(model, components)
+    categories = set(model.columns.source[model.columns.share_factor > 0].tolist())
+    order = sorted(telling_order(shares.T, None).tolist(), key=lambda place: sources[place] not in categories)
     return [
         schema.VariableShare(name=clip(model.chain.given_names[sources[place]]), eta2=shares[place].tolist())
-        for place in telling_order(shares.T, None).tolist()
+        for place in order
     ]
 
 

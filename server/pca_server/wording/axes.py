@@ -45,6 +45,8 @@ def _level(found: Poles) -> str:
     if count == found.n_columns:
         return f"is an overall level: all columns {verb} with it{how}"
     mostly = f"is mostly an overall level: {count:,} of {found.n_columns:,} columns {verb} with it"
+    if not min(found.n_rising, found.n_falling) and not against.named:
+        return f"{mostly}{how}; the link of {'the other' if found.n_columns - count == 1 else 'the others'} is weak"
     if not against.named:
         return mostly + how
     return f"{mostly}{how}; {_end(against)} {'goes' if against.count == 1 else 'go'} the other way"

@@ -1,5 +1,6 @@
 """The summary of a description."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,8 @@ _SUMMARISED_AXES, _SUMMARISED_ROTATED_AXES, _MOST_LINKS = 3, 6, 3
 _NAMED_ITEMS, _MOST_OTHER_AXES, _NAMED_MISPLACED = 5, 2, 2
 # A row that makes this much of an axis is named in the summary.
 _STANDOUT_CONTRIBUTION = 0.3
+# So are two that make this much, if that is so many times what the two furthest of ordinary rows would.
+_PAIR_CONTRIBUTION, _ABOVE_USUAL, _FEWEST_ROWS_FOR_A_PAIR = 0.4, 1.5, 12
 # Of a CA's rows, so many are named at each end, if they contribute this share of what the average row does.
 _NAMED_ROWS, _DUE = 3, 0.4
 # An axis separates groups if half of its variance lies between them. Cohen calls a share under 6% small.
@@ -89,8 +92,10 @@ def description_summary(
             f"{axis} {_row_ends_sentence(rows, number, model.n_rows)}".rstrip()
             for axis, number in zip(axes, shown, strict=True)
         ]
-    elif not row and rows and rows[0].contribution > _STANDOUT_CONTRIBUTION:
-        row = _standout_sentence(rows[0])
+    else:
+        warned = {number for each in warnings if each.code == "influential_rows" for number in each.components}
+        pair = _pair_sentence(rows, [number for number in shown if number not in warned], model.n_rows)
+        row = f"{row} {pair}".strip() or _standout_sentence(rows)
     opening = headline_of(warnings, *OVERRIDING)
     arch = headline_of(warnings, "arch_effect")
     sentences = [opening, *axes, arch, verdict_sentence(model, verdict, components), *links, misplaced, row]
@@ -236,7 +241,9 @@ def _link_clause(name: str, tie: Tie, axis: str) -> str:
 
 
 def _figure(tie: Tie) -> str:
-    return f"η² = {tie.share:.2g}" if tie.correlation is None else f"r = {tie.correlation:.2f}"
+    if tie.correlation is not None:
+        return f"r = {tie.correlation:.2f}"
+    return "η² > 0.99" if round(tie.share, 2) == 1 else f"η² = {tie.share:.2g}"
 
 
 def _row_ends_sentence(rows: Sequence[Standout], component: int, n_rows: int) -> str:
@@ -251,7 +258,21 @@ def _row_ends_sentence(rows: Sequence[Standout], component: int, n_rows: int) ->
     return f"The rows that go with those columns are {', and '.join(ends)}." if ends else ""
 
 
-def _standout_sentence(row: Standout) -> str:
+def _pair_sentence(rows: Sequence[Standout], components: Sequence[int], n_rows: int) -> str:
+    """An axis can keep its direction without two rows that give it much of its size."""
+    # Of normal scores, the two largest squares sum to about this.
+    usual = 4 * (math.log(n_rows) - 1) / n_rows if n_rows >= _FEWEST_ROWS_FOR_A_PAIR else 1
+    for component in components:
+        pair = sorted((row for row in rows if row.component == component), key=lambda row: -row.contribution)[:2]
+        share = sum(row.contribution for row in pair)
+        if share >= max(_PAIR_CONTRIBUTION, _ABOVE_USUAL * usual) and pair[-1].contribution > share / 4:
+            return f"Rows {quoted([short(row.name) for row in pair])} alone make {percent(share)} of PC{component}."
+    return ""
+
+
+def _standout_sentence(rows: Sequence[Standout]) -> str:
+    if not rows or (row := rows[0]).contribution <= _STANDOUT_CONTRIBUTION:
+        return ""
     side = "positive" if row.score > 0 else "negative"
     share = f"{percent(row.contribution)} of PC{row.component}"
     return f"Row '{short(row.name)}' stands out most: at the {side} end, it makes {share}."

@@ -110,6 +110,15 @@ def test_a_streamed_table_takes_annotations_and_yes_or_no(folder):
     assert "streamed" in tools.refusal("too_large", "fit", path="t.csv", transpose=True)
 
 
+def test_numbers_that_name_the_columns_are_sorted_with_their_values(tools):
+    wide = pd.DataFrame(planted(9, 4, [3]) + np.arange(4), columns=[30, 10, 400, 20])
+    long = wide.rename_axis(index="site", columns="depth").stack().rename("value").reset_index()
+    fit = tools.fit(text=long.to_csv(index=False), pivot={"rows": ["site"], "columns": "depth", "values": "value"})
+    variables = tools.describe(model_id=fit["model_id"])["variables"]
+    assert [each["name"] for each in variables] == ["10", "20", "30", "400"]
+    assert_allclose([each["mean"] for each in variables], wide.mean().sort_index())
+
+
 def test_a_large_and_empty_pivot_stays_sparse(folder):
     rng, n = np.random.default_rng(0), 30_000
     users, items = rng.integers(0, 6000, n), rng.integers(0, 4000, n) * (rng.random(n) < 0.9)

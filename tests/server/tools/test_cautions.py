@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from tests.clients import warning
-from tests.tables import csv_text, planted, with_spectrum
+from tests.tables import csv_text, planted, reference, with_spectrum
 
 COUNTS = np.array([[90, 20, 10, 5], [30, 60, 25, 15], [5, 15, 40, 80]])
 
@@ -78,3 +78,23 @@ def test_a_link_spread_over_the_axes_is_graded_by_its_f_test(tools, p_value, cla
 def test_a_fit_describes_its_second_axis_only_if_that_can_be_read(tools):
     assert "PC2 (" in tools.fit(data=planted(300, 6, [9, 4]).tolist())["summary"]
     assert "PC2 (" not in tools.fit(data=planted(300, 6, [9]).tolist())["summary"]
+
+
+@pytest.mark.parametrize("far", [0, 9])
+def test_two_rows_that_give_a_clear_axis_much_of_its_size_are_named(tools, far):
+    x = np.random.default_rng(0).standard_normal((250, 5)) * [9, 3, 0.3, 0.3, 0.3]
+    x[[10, 20], 1] += [3 * far, -3 * far]
+    x[[10, 20], 1] *= 1.1
+    summary = tools.describe(model_id=tools.fit(data=x.tolist(), n_components=2)["model_id"])["summary"]
+    squares = reference(x)[2][:, 1] ** 2
+    assert (
+        ("alone make" in summary)
+        == (f"make {squares[[10, 20]].sum() / squares.sum():.1%} of PC2" in summary)
+        == bool(far)
+    )
+
+
+def test_a_mixed_table_lists_its_few_categories_however_weak(tools):
+    table = pd.DataFrame(planted(60, 40, [9, 7])).add_prefix("x").assign(kind=["a", "b"] * 30)
+    result = tools.describe(model_id=tools.fit(text=table.to_csv(index=False), method="famd")["model_id"])
+    assert result["variable_eta2"][0]["name"] == "kind"

@@ -112,8 +112,10 @@ def _gather(table: Table, keys: list[int], across: int, values: int | None) -> _
             extremes.add(batch.select(*ends, row=row))
 
     found, place = levels.known.to_series(), pl.col("cell") % _MOST_LEVELS
-    if found.dtype != pl.String:
-        found, place = found.sort(), pl.lit(found.rank("ordinal") - 1).gather(place)
+    # Numbers are put in order, also where the table keeps their spelling.
+    if not (table.is_text[across] or (numbers := found.cast(pl.Float64, strict=False)).has_nulls()):
+        order = numbers.arg_sort()
+        found, place = found.gather(order), pl.lit(order.arg_sort()).gather(place)
     return _Gathered(
         cells.found.with_columns(row=pl.col("cell") // _MOST_LEVELS, column=place),
         samples.known.hstack(_constant(extremes.found.sort("row"), others)) if others else samples.known,
