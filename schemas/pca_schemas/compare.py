@@ -29,7 +29,7 @@ class MovedColumn(Result):
 class MeanShift(Result):
     name: str
     means: list[Statistic] = Field(description="In each model, after any preprocess or log_columns.")
-    shift: Statistic = Field(description="The second less the first, in standard deviations.")
+    shift: Statistic | None = Field(description="The second less the first, in standard deviations. Null if constant.")
 
 
 class CompareResult(Result):

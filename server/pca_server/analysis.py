@@ -27,6 +27,7 @@ from pca_server.store.record import Record
 from pca_server.tables.chunk import Chunk
 from pca_server.tables.columns import row_names
 from pca_server.tables.loading import source_changed
+from pca_server.tables.row_lookup import find_rows
 from pca_server.tables.selection import Selection
 from pca_server.tables.survey.roles import Roles, assign_roles
 from pca_server.tables.survey.row_order import row_order
@@ -116,6 +117,17 @@ class Analysis:
     def evidence(self, seed: int = 0, is_thorough: bool = False) -> Evidence:
         order = self.order if self.model.dependence else AS_THEY_STAND
         return Evidence(self.model, self.rows, seed, order, is_thorough)
+
+    def find_rows(self, wanted: Sequence[str], argument: str) -> Array:
+        """Among the table's rows and then its supplementary ones, the first of the names that finds each, or −1."""
+        table, origins = self.table, list[Array]()
+
+        def names() -> Iterator[pl.Series]:
+            for chunk in itertools.chain(table.chunks(), filter(None, [table.supplementary_rows])):
+                origins.append(chunk.row_origins())
+                yield self.names_in(chunk)
+
+        return find_rows(names(), wanted, argument, lambda: np.concatenate(origins))
 
     def require_rows(self, what: str) -> None:
         if not self.model.has_rows:

@@ -1,6 +1,5 @@
 """The rows that pca_describe shows: the most telling ones, or those that were asked for."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,7 +11,6 @@ from pca_core.errors import PcaError
 from pca_core.phrases import quoted
 from pca_core.runtime.supervision import claim
 from pca_server.analysis import Analysis, Projected
-from pca_server.tables.row_lookup import find_rows
 
 _SUPPLEMENTARY = 20
 
@@ -47,8 +45,7 @@ class RowRanking:
         claim(self._keep * (100 + 48 * len(components)), "Ranking this many rows", "Use pca_transform with output_path")
         self._wanted, self._ranks = wanted, None
         if wanted is not None:
-            chunks = itertools.chain(table.chunks(), filter(None, [table.supplementary_rows]))
-            self._ranks = find_rows(map(analysis.names_in, chunks), wanted, "rows")
+            self._ranks = analysis.find_rows(wanted, "rows")
         self._best: list[pl.DataFrame] = []
         self._found, self._matching = set[float](), 0
 

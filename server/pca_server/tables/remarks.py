@@ -63,6 +63,8 @@ class Pivoted:
     pivot: Pivot
     long_rows: int
     absent_cells: int
+    # Each later spelling of a key, and the first, for which it was taken.
+    respelled: tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Finding rows by name: as spelled, in another letter case, as results shorten them, by wildcard or as a range."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -16,10 +16,13 @@ _KNOWN_NAMES = 5000
 _BYTES_A_HIT = 48
 
 
-def find_rows(batches: Iterable[pl.Series], wanted: Sequence[str], argument: str) -> Array:
+def find_rows(
+    batches: Iterable[pl.Series], wanted: Sequence[str], argument: str, places: Callable[[], Array] | None = None
+) -> Array:
     """For each row of all the batches, the first of the `wanted` names that finds it, or −1.
 
     Each name finds only its closest kind of match, so * is a wildcard and a:b a range unless a row is called just that.
+    A range follows the batches, or else the `places` that their rows turn out to have.
     """
     limits.check_patterns(sum("*" in name for name in wanted), argument)
     ends = list(dict.fromkeys(end for name in wanted for pair in range_ends(name) for end in pair))
@@ -42,7 +45,7 @@ def find_rows(batches: Iterable[pl.Series], wanted: Sequence[str], argument: str
     extents = best.group_by("wanted").agg(first=pl.col("row").min(), last=pl.col("row").max())
     found = {sought[place]: (first, last) for place, first, last in extents.iter_rows()}
     spans = {place: _span(name, found) for place, name in enumerate(wanted) if name not in found}
-    if absent := [wanted[place] for place, span in spans.items() if span is None]:
+    if absent := [wanted[place] for place, span in spans.items() if not span]:
         raise PcaError(
             "invalid_argument",
             f"{argument} names {quoted(absent)}, and no row is called that.{nearest(absent[0], known)} Rows have "
@@ -52,18 +55,21 @@ def find_rows(batches: Iterable[pl.Series], wanted: Sequence[str], argument: str
     first = best.filter(pl.col("wanted") < len(wanted)).group_by("row").agg(pl.col("wanted").min())
     ranks = np.full(n_rows, -1, np.int32)
     ranks[first["row"].to_numpy()] = first["wanted"].to_numpy()
+    if not spans:
+        return ranks
+    order = places() if places else np.arange(n_rows)
     for place, span in spans.items():
-        within = ranks[span]
-        within[(within < 0) | (within > place)] = place
+        is_within = (order >= order[span].min()) & (order <= order[span].max())
+        ranks[is_within & ((ranks < 0) | (ranks > place))] = place
     return ranks
 
 
-def _span(name: str, found: Mapping[str, tuple[int, int]]) -> slice | None:
-    """From the first to the last row that either end names."""
+def _span(name: str, found: Mapping[str, tuple[int, int]]) -> list[int]:
+    """The first and the last row that each end names. None, if this is no range."""
     for first, last in range_ends(name):
         if first in found and last in found:
-            return slice(min(found[first] + found[last]), max(found[first] + found[last]) + 1)
-    return None
+            return [*found[first], *found[last]]
+    return []
 
 
 def _hits(rows: pl.DataFrame, spellings: pl.DataFrame, patterns: Sequence[tuple[int, str]]) -> list[pl.DataFrame]:

@@ -78,7 +78,7 @@ def run(arguments: CompareArguments, workspace: Workspace) -> CompareResult:
     same_rows = tested.same_rows if isinstance(tested, Difference) else None
     means = tested.means if isinstance(tested, Difference) else None
     listed_means = [
-        MeanShift(name=clip(each.name), means=list(each.means), shift=each.shift)
+        MeanShift(name=clip(each.name), means=list(each.means), shift=each.shift if np.isfinite(each.shift) else None)
         for each in (means or [])[:_LISTED_COLUMNS]
     ]
     verdicts = [verdict_of(side.record, workspace) for side in sides]

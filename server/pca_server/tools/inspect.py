@@ -4,6 +4,7 @@ from pca_schemas.inspect import InspectArguments, InspectResult
 from pca_schemas.table import ShapedTableArguments
 from pca_server.reports.inspect import Inspection
 from pca_server.supervision import current_call
+from pca_server.tables.survey.suspects.findings import SingleColumn
 from pca_server.tables.survey.suspects.shape import mostly_categories
 from pca_server.tools.choice import Choice
 from pca_server.tools.tool import Tool
@@ -15,6 +16,9 @@ from pca_server.workspace import Workspace
 def run(arguments: InspectArguments, workspace: Workspace) -> InspectResult:
     choice = Choice.of(arguments, workspace)
     table, findings, asked = choice.table, choice.findings(), choice.asked
+    if arguments.columns:
+        # Looking at one column is no mistake.
+        findings = [finding for finding in findings if not isinstance(finding, SingleColumn)]
     if (
         not len(choice.roles.measurements)
         and (categories := mostly_categories(table, choice.roles, 0))

@@ -19,7 +19,7 @@ def word_missing_finding(finding: found.Finding, setting: Setting) -> Worded:
             return _dropped_rows(finding, setting)
         case found.MissingAnswers(count):
             headline = f"In {quoted(finding.columns)}, {count_of(count, 'missing answer')} form levels of their own."
-            advice = f"They are named '{MISSING_LEVEL}', and never imputed. An axis that they make shows who skips questions."
+            advice = f"They are named '{MISSING_LEVEL}', never imputed. An axis of them shows who skips questions."
             return worded(finding, headline, advice, _dropping_fix(setting))
         case found.BlankCounts(count):
             return worded(finding, f"{count_of(count, 'blank cell')} counted as 0.", "missing='drop' drops such rows.")

@@ -1,5 +1,6 @@
 """The summary of a comparison."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -53,7 +54,11 @@ def comparison_summary(found: Comparison, warnings: Sequence[Worded]) -> str:
             f"On their {columns}, the axes of {subject} differ by no more than sampling could explain "
             f"(permutation p = {found.tested.p_value:.2g}), which does not prove them equal."
         )
-    moved = f"What moved most is {quoted(found.moved, _NAMED_COLUMNS)}." if found.moved else ""
+    moved = (
+        f"The links with the other columns changed most for {quoted(found.moved, _NAMED_COLUMNS)}."
+        if found.moved
+        else ""
+    )
     alarm = headline_of(warnings, *OVERRIDING)
     details = [moved, _new_axis_sentence(found), _rows_sentence(found), _means_sentence(found), *_pair_sentences(found)]
     return paragraph([alarm, opening, *details, _settings(found.models)])
@@ -90,7 +95,8 @@ def _means_sentence(found: Comparison) -> str:
     if not means:
         return "No column's mean clearly differs."
     step = found.models[0].options.preprocess
-    cases = [f"'{short(each.name)}' ({each.shift:+.2g} sd)" for each in means]
+    sizes = ["constant in each" if math.isinf(each.shift) else f"{each.shift:+.2g} sd" for each in means]
+    cases = [f"'{short(each.name)}' ({size})" for each, size in zip(means, sizes, strict=True)]
     after = "" if step == "none" else f" after {step}"
     return f"In the second, the mean{after} has moved for {listing(cases, _NAMED_COLUMNS)}."
 

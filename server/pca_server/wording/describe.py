@@ -208,7 +208,9 @@ def _link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: se
         sentences.append(f"Probably linked to {axes} taken together: {_with_p_values(relations.probable)}.")
     if relations.doubtful:
         doubts = _with_p_values(relations.doubtful)
-        sentences.append(f"With so many columns tried, a link to {axes} is neither shown nor ruled out for {doubts}.")
+        sentences.append(
+            f"Allowing for all the columns tried, a link to {axes} is neither shown nor ruled out for {doubts}."
+        )
     if categories := [name for name in relations.free if name in relations.categories]:
         sentences.append(f"The levels of {quoted(categories, 3)} do not clearly differ on {tried}.")
     if numbers := [name for name in relations.free if name not in relations.categories]:
@@ -265,7 +267,11 @@ def _pair_sentence(rows: Sequence[Standout], components: Sequence[int], n_rows: 
     for component in components:
         pair = sorted((row for row in rows if row.component == component), key=lambda row: -row.contribution)[:2]
         share = sum(row.contribution for row in pair)
-        if share >= max(_PAIR_CONTRIBUTION, _ABOVE_USUAL * usual) and pair[-1].contribution > share / 4:
+        if (
+            len(pair) == 2
+            and share >= max(_PAIR_CONTRIBUTION, _ABOVE_USUAL * usual)
+            and pair[-1].contribution > share / 4
+        ):
             return f"Rows {quoted([short(row.name) for row in pair])} alone make {percent(share)} of PC{component}."
     return ""
 

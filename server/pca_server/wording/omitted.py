@@ -43,7 +43,7 @@ def transformed_rows(offset: int) -> Continuation:
 
 
 def lowest_kmo(kept: int, left: int) -> str:
-    return f"KMO beyond the {kept} lowest columns: checks=['adequacy'] lists 30."
+    return f"KMO beyond the {kept} lowest columns: checks=['adequacy'] lists up to 30."
 
 
 def figures_by_component(kept: int, left: int) -> str:

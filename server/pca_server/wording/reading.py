@@ -2,6 +2,8 @@
 
 from pca_core.phrases import clip, count_of, listing, quoted
 from pca_server.tables import remarks as did
+from pca_server.tables.cells.addresses import masked
+from pca_server.wording.phrases import short
 
 
 def reading_note(remark: did.Remark) -> str:
@@ -33,10 +35,12 @@ def reading_note(remark: did.Remark) -> str:
             return f"The file also holds {quoted(names, 8)}. read.sheet names another."
         case did.MixedFeatures(kinds):
             return f"The features are of several kinds: {listing([f'{kind} ({count:,})' for kind, count in kinds])}."
-        case did.Pivoted(pivot, long_rows, absent):
+        case did.Pivoted(pivot, long_rows, absent, respelled):
             filled = "0" if pivot.aggregate in ("sum", "count") else "missing"
             gaps = f" The {count_of(absent, 'cell')} that no row gives are {filled}." if absent else ""
-            return f"Pivoted from {count_of(long_rows, 'row')}.{gaps}"
+            pairs = [f"'{short(masked(word))}' for '{short(masked(first))}'" for word, first in respelled]
+            spellings = f" Taken as one word: {listing(pairs, 3)}." if pairs else ""
+            return f"Pivoted from {count_of(long_rows, 'row')}.{gaps}{spellings}"
         case did.Differenced(None):
             return "No column dates the rows, so each change is from the row above."
         case did.Differenced(clock, direction) if clock:

@@ -54,3 +54,10 @@ def test_an_end_that_is_not_there_is_named(tools):
 def test_too_many_ranges_are_refused(tools):
     ranges = [f"1:{row}" for row in range(2, 204)]
     assert "202 wildcards or ranges" in tools.refusal("too_large", "fit", data=np.eye(210, 3).tolist(), rows=ranges)
+
+
+@pytest.mark.parametrize(("wanted", "meant"), [("8:11", range(8, 12)), ("10:14", range(10, 15))])
+def test_a_range_follows_the_file_through_rows_that_were_set_aside(tools, wanted, meant):
+    model = tools.fit(data=TABLE.to_numpy().tolist(), exclude_rows=["11:13"], n_components=2)
+    found = tools.describe(model_id=model["model_id"], rows=[wanted])["rows"]
+    assert sorted(int(row["name"]) for row in found) == list(meant)

@@ -119,6 +119,41 @@ def test_numbers_that_name_the_columns_are_sorted_with_their_values(tools):
     assert_allclose([each["mean"] for each in variables], wide.mean().sort_index())
 
 
+@pytest.mark.parametrize("aggregate", [None, "mean"])
+def test_keys_as_people_type_them_pivot_as_clean_ones(tools, aggregate):
+    wide = pd.DataFrame(
+        planted(6, 3, [3]), ["Le Mans", "Nice", "Metz", "Caen", "Lille", "Tours"], ["thé", "milk", "rice"]
+    )
+    long = wide.rename_axis(index="site", columns="product").stack().rename("amount").reset_index()
+    long["region"] = np.repeat(["west", "east"] * 3, 3)
+    long = pd.concat([long, long.assign(amount=0.0)], ignore_index=True) if aggregate else long
+    long.loc[[2, 5, 17], "site"] = ["Le  Mans", "NICE", "tours."]
+    long.loc[[3, 7, 11], "product"] = ["the\u0301", "Milk", "ｒｉｃｅ"]
+    pivot = {"rows": ["site"], "columns": "product", "values": "amount"} | (
+        {"aggregate": aggregate} if aggregate else {}
+    )
+    fit = tools.fit(text=long.to_csv(index=False), pivot=pivot)
+    assert_allclose(fit["explained_variance"], reference(wide / (2 if aggregate else 1))[0])
+    assert "Taken as one word: 'Le  Mans' for 'Le Mans', 'NICE' for 'Nice'" in fit["input"]["notes"][0]
+    assert {level["level"]: level["count"] for level in tools.describe(model_id=fit["model_id"])["categories"]} == {
+        "west": 3,
+        "east": 3,
+    }
+
+
+@pytest.mark.parametrize(
+    ("columns", "aggregate"),
+    [(["Cat", "cat"], {}), (["AA", "Aa"], {"aggregate": "sum"}), (["0031x00aB", "0031x00Ab"], {"aggregate": "sum"})],
+)
+def test_keys_whose_case_matters_stay_apart(tools, columns, aggregate):
+    wide = pd.DataFrame(planted(6, 3, [3]), columns=[*columns, "other"])
+    long = wide.rename_axis(index="site", columns="gene").stack().rename("amount").reset_index()
+    fit = tools.fit(
+        text=long.to_csv(index=False), pivot={"rows": ["site"], "columns": "gene", "values": "amount", **aggregate}
+    )
+    assert_allclose(fit["explained_variance"], reference(wide)[0])
+
+
 def test_a_large_and_empty_pivot_stays_sparse(folder):
     rng, n = np.random.default_rng(0), 30_000
     users, items = rng.integers(0, 6000, n), rng.integers(0, 4000, n) * (rng.random(n) < 0.9)

@@ -8,6 +8,8 @@ from scipy import stats
 from scipy.linalg import subspace_angles
 from scipy.spatial.distance import pdist
 
+import pca_core
+from pca_core.inference.moved_means import moved_means
 from tests.clients import Tools
 from tests.tables import csv_text, planted, reference
 
@@ -236,3 +238,21 @@ def test_unscaled_clusters_are_marked_first_by_the_columns_that_made_them(tools)
     for scale, first in ("none", "b"), ("standard", "a"):
         result = tools.cluster(model_id=tools.fit(text=csv_text(x, "abc"), scale=scale)["model_id"], n_clusters=2)
         assert [each["marks"][0]["column"] for each in result["clusters"]] == [first] * 2
+
+
+def test_filled_cells_do_not_make_a_mean_seem_to_move():
+    def fitted(rng):
+        x = rng.standard_normal((300, 3))
+        x[rng.random(300) < 0.45, 2] = np.nan
+        return pca_core.fit(x, missing="impute")
+
+    rng, shared = np.random.default_rng(0), [np.arange(3)] * 2
+    alarms = [moved_means([fitted(rng), fitted(rng)], shared, np.zeros(3)) for _ in range(50)]
+    assert sum(map(bool, alarms)) <= 6
+
+
+def test_a_constant_that_took_another_value_has_moved(tools):
+    ids = [tools.fit(data=np.c_[sample(0), np.full(300, value)].tolist())["model_id"] for value in (5, 9)]
+    result = tools.compare(model_ids=ids)
+    assert [(each["name"], each["means"]) for each in result["moved_means"]] == [("x7", [5, 9])]
+    assert "'x7' (constant in each)" in result["summary"]

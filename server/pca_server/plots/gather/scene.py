@@ -1,6 +1,5 @@
 """A model and its table, with each thing that a chart may need gathered when it is first asked for."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -23,7 +22,6 @@ from pca_server.plots.gather.paints import Paint, offered_paints
 from pca_server.plots.gather.points import Colouring, Points, blamed_columns, check_labelled
 from pca_server.plots.gather.trace import Control, Run, Times
 from pca_server.store.record import Record
-from pca_server.tables.row_lookup import find_rows
 from pca_server.wording.pictures import sample_sentence
 from pca_server.wording.verdict import cautions, rotation_caution
 from pca_server.workspace import Workspace
@@ -170,8 +168,7 @@ class Scene:
         analysis, table = self.analysis, self.analysis.table
         if not self.label_rows:
             return np.empty(0, np.intp), np.empty(0, np.intp)
-        chunks = itertools.chain(table.chunks(), filter(None, [table.supplementary_rows]))
-        ranks = find_rows(map(analysis.names_in, chunks), self.label_rows, "label_rows")
+        ranks = analysis.find_rows(self.label_rows, "label_rows")
         is_shown = np.arange(len(ranks)) >= table.n_rows
         for positions in analysis.map_fitted(lambda part: part.rows.block.row_positions()):
             is_shown[positions] = True

@@ -9,14 +9,11 @@ from pca_core.arrays import Array
 from pca_core.inputs import UNSEEN_CODE
 from pca_core.runtime.threads import in_parallel
 from pca_core.steps.indicators import MOST_LEVELS
-from pca_server.tables.cells.answers import is_no
 from pca_server.tables.cells.names import name_key
 from pca_server.tables.cells.numbers import NOT_AVAILABLE
+from pca_server.tables.cells.spellings import word_key
 from pca_server.tables.plan import Coding
 from pca_server.tables.table import Table
-
-# Up to this length, letter case may be all that tells levels apart, as in the genotypes AA, Aa and aa.
-_LONGEST_CASED = 2
 
 
 def distinct_words(table: Table, columns: Sequence[int]) -> dict[int, list[str]]:
@@ -32,7 +29,7 @@ def distinct_words(table: Table, columns: Sequence[int]) -> dict[int, list[str]]
 
 def category_coding(name: str, words: Sequence[str], missing: Sequence[str]) -> Coding:
     """Spellings that differ only in case or spaces are one level, named by the first."""
-    keys = {word: _level_key(word) for word in words if not is_absent(word, missing)}
+    keys = {word: word_key(word) for word in words if not is_absent(word, missing)}
     codes = {key: float(code) for code, key in enumerate(sorted(set(keys.values())))}
     # Of a level's spellings, the last one listed becomes its label.
     return Coding(name, tuple((word, codes[key]) for word, key in reversed(keys.items())), is_category=True)
@@ -43,16 +40,11 @@ def level_numbers(cells: pl.Series, coding: Coding, missing: Sequence[str]) -> A
     places = cells.cast(pl.Enum(list(known)), strict=False).to_physical()
     if places.null_count() == cells.null_count():
         return pl.Series(list(known.values()), dtype=pl.Float64).gather(places).to_numpy()
-    by_key = {_level_key(word): code for word, code in coding.words}
+    by_key = {word_key(word): code for word, code in coding.words}
     for word in cells.filter(places.is_null()).drop_nulls().unique():
-        known[word] = np.nan if is_absent(word, missing) else by_key.get(_level_key(word), UNSEEN_CODE)
+        known[word] = np.nan if is_absent(word, missing) else by_key.get(word_key(word), UNSEEN_CODE)
     return cells.replace_strict(known, return_dtype=pl.Float64).to_numpy()
 
 
 def is_absent(word: str, missing: Sequence[str]) -> bool:
     return name_key(word) in ("", *NOT_AVAILABLE, *map(name_key, missing))
-
-
-def _level_key(word: str) -> str:
-    word = " ".join(word.split())
-    return name_key(word) if len(word) > _LONGEST_CASED or is_no(word) else word
