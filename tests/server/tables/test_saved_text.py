@@ -270,3 +270,31 @@ def test_a_long_header_of_quoted_names_is_read_wherever_a_sample_cuts_it(tools, 
     names = [f'"{name}"' for name in ["y" * letters, *(f"{length} nm" for length in range(900, 1700, 2))]]
     fit = tools.fit(text=csv_text(planted(12, 401, [9]).round(6), names))
     assert (fit["n_rows"], fit["n_columns"]) == (12, 401)
+
+
+@pytest.mark.parametrize("above", ["", "Sales, by site\n", "Details{0}{0}Values\n"])
+@pytest.mark.parametrize("mark", [";", "\t", "|"])
+def test_one_column_of_decimal_commas_among_words(tools, mark, above):
+    amounts = np.random.default_rng(0).uniform(1, 900, (8, 3)).round(2)
+    rows = [[f"site {i}", "abc"[j], f"{value}".replace(".", ",")] for (i, j), value in np.ndenumerate(amounts)]
+    text = above.format(mark) + "".join(mark.join(row) + "\n" for row in [["site", "product", "amount"], *rows])
+    fit = tools.fit(text=text, pivot={"rows": ["site"], "columns": "product", "values": "amount"})
+    assert fit["total_variance"] == pytest.approx(amounts.var(axis=0, ddof=1).sum())
+
+
+def test_a_semicolon_in_every_label_is_no_delimiter(tools):
+    text = "genes,count\n" + "".join(f"g{row};g{row + 1},{row * row}\n" for row in range(9))
+    assert tools.inspect(text=text)["input"]["delimiter"] == ","
+
+
+@pytest.mark.parametrize("title", ["", "Yields of the trial\n"])
+@pytest.mark.parametrize("mark", [",", ";", "\t"])
+def test_numbered_labels_are_not_cut_at_their_spaces(tools, mark, title):
+    rows = [[f"Site {row % 3}", f"Plot {row % 4}", f"Rep {row % 2}", f"{row * row}.5"] for row in range(24)]
+    text = title + "".join(mark.join(row) + "\n" for row in [["site", "plot", "rep", "yield"], *rows])
+    assert [column["name"] for column in tools.inspect(text=text)["columns"]] == ["site", "plot", "rep", "yield"]
+
+
+def test_decimal_commas_between_spaces_are_no_delimiter(tools):
+    text = "name x y colour\n" + "".join(f"n{row} {row},5 {row * row},25 red\n" for row in range(9))
+    assert [column["name"] for column in tools.inspect(text=text)["columns"]] == ["name", "x", "y", "colour"]

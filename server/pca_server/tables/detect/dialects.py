@@ -23,10 +23,11 @@ _RULE_LINE = re.compile(rb"^[ \t]*[|+]?(?:[ \t]*:?[-=]+:?[ \t]*[|+])+(?:[ \t]*:?
 _DECORATION = re.compile(rb"^[ \t]*(?:(?:```|~~~)\w*|[-=]{3,}[-= \t]*)[ \t\r]*$", re.MULTILINE)
 _ARFF_QUOTES = re.compile(rb""""[^"\n]*"|'((?:[^'\\\n]|\\.)*)'""")
 _DECIMAL_COMMA = re.compile(rb"[-+]?\d+(,\d+)?")
+_DECIMAL_COMMA_CELL = re.compile(r"[-+(]?[\d. ]+,\d+[\s%€)]*").fullmatch
 # As if a third of its cells were numbers. A wrong split seldom makes more.
 _WORDY_TABLE_SCORE = 1 / 3
 _CLOCK = re.compile(rb"\b\d\d?:\d\d:\d\d\b|(?<=[ T])\d\d?:\d\d\b")
-_SAMPLE_LINES, _SAMPLE_LINE_BYTES = 120, 2000
+_SAMPLE_LINES, _SAMPLE_LINE_BYTES, _TITLE_LINES = 120, 2000, 5
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,7 @@ def find_dialect(text: bytes, read: Reading) -> Dialect:
     lines = [_start_of(line.rstrip(b"\r\n")) for line in itertools.islice(io.BytesIO(text), 4 * _SAMPLE_LINES)]
     cut = any(len(line) >= _SAMPLE_LINE_BYTES for line in lines)
     lines = [line for line in lines if not line.startswith(b"# ")] or lines
-    sample = b"\n".join(lines[:5] + lines[5:][-(8 if cut else _SAMPLE_LINES) :])
+    sample = b"\n".join(lines[:_TITLE_LINES] + lines[_TITLE_LINES:][-(8 if cut else _SAMPLE_LINES) :])
     if (
         any(b"|" in line and _RULE_LINE.match(line) for line in lines[:30])
         or sum(line.startswith(b"|") for line in lines) > len(lines) / 2
@@ -155,15 +156,41 @@ def find_dialect(text: bytes, read: Reading) -> Dialect:
         return _MARKDOWN
     # The colons of a time set no fields apart.
     sample = _CLOCK.sub(lambda clock: clock[0].replace(b":", b"h"), sample)
-    best, best_score = Dialect(",", ","), 0.0
-    for dialect, trust in _CANDIDATES:
-        if trust > best_score and (dialect.is_spaced or dialect.delimiter.encode() in sample):
-            records = [record for record, _ in dialect.records(dialect.rewrite(sample)) if any(record)]
-            score = trust * _tableness(records, cut)
-            if trust == 1 and _is_a_table_of_words(records):
-                score = max(score, _WORDY_TABLE_SCORE)
-            best, best_score = (dialect, score) if score > best_score else (best, best_score)
+    best = _most_like_a_table(sample, cut)
     return _unless_decimal_commas(best, lines, read) if best.name == "," else best
+
+
+def _most_like_a_table(sample: bytes, cut: bool) -> Dialect:
+    best, best_score, is_certain = Dialect(",", ","), 0.0, False
+    for dialect, trust in _CANDIDATES:
+        if trust <= best_score or not (dialect.is_spaced or dialect.delimiter.encode() in sample):
+            continue
+        if (is_certain and trust < 1) or (dialect.name == "," and _owns_the_commas(best, sample)):
+            continue
+        records = [record for record, _ in dialect.records(dialect.rewrite(sample)) if any(record)]
+        score = trust * _tableness(records, cut)
+        if trust == 1 and _is_a_table_of_words(records):
+            score = max(score, _WORDY_TABLE_SCORE)
+        if score > best_score:
+            best, best_score, is_certain = dialect, score, trust == 1 and _has_names_over_numbers(records)
+    return best
+
+
+def _has_names_over_numbers(records: list[list[str]]) -> bool:
+    """Then labels such as "Site 1" and "Plot 2" must not be cut at their spaces, however many numbers that gives."""
+    titles = itertools.takewhile(lambda record: len(record) != len(records[-1]), records[:_TITLE_LINES])
+    return _is_a_table_of_words(records[len(list(titles)) :]) and any(map(looks_numeric, records[-1]))
+
+
+def _owns_the_commas(dialect: Dialect, sample: bytes) -> bool:
+    """Cut at its comma, Brest;tea;121,79 is half numbers, and cut at its semicolons only a third."""
+    lines = [line for line in sample.split(b"\n") if b"," in line]
+    records = [record for record, _ in dialect.records(b"\n".join(lines))]
+    # The first few may be titles.
+    if dialect.name == "," or any(len(record) < 2 for record in records[_TITLE_LINES:]):
+        return False
+    in_numbers = sum(cell.count(",") for record in records for cell in record if _DECIMAL_COMMA_CELL(cell.strip()))
+    return in_numbers > sample.count(b",") / 2
 
 
 def _is_a_table_of_words(records: list[list[str]]) -> bool:

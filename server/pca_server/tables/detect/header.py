@@ -208,6 +208,13 @@ def _naming_rows(grid: Grid, headers: list[int]) -> tuple[int, ...]:
     for row, cells in levels.items():
         names = numeric_names(cells)
         is_complete = all(names) and len(set(names)) >= together
-        if is_complete and not any(map(_UNIT.match, names[:5])):
+        if is_complete and not any(map(_UNIT.match, names[:5])) and not _spans_labels(grid, cells, levels[max(levels)]):
             return (row,)
     return tuple(levels)
+
+
+def _spans_labels(grid: Grid, cells: list[str], last: list[str]) -> bool:
+    """One cell over two columns of text, each of which the last row names, is the name of a group."""
+    texts = np.flatnonzero(~grid.numeric[:-1] & ~grid.numeric[1:]).tolist()
+    pairs = [column for column in texts if column + 1 < min(len(cells), len(last))]
+    return any(cells[column] and not cells[column + 1] and all(last[column : column + 2]) for column in pairs)
