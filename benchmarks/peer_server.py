@@ -13,6 +13,10 @@ def read(path):
     if path.endswith((".json", ".jsonl")):
         return pd.read_json(path, lines=path.endswith(".jsonl"))
     table = pd.read_csv(path, sep=r"\s+" if path.endswith(".txt") else ",")
+    if path.endswith("long.csv"):
+        return table.query("year >= 2022").pivot_table("amount", "store", "product", aggfunc="sum", fill_value=0)
+    if path.endswith("wide.csv"):
+        return table.merge(pd.read_csv(path.removesuffix("wide.csv") + "about.csv"), on="name").query("arm == 'a'")
     if path.endswith("percent.csv"):
         for name in table.select_dtypes(exclude="number"):
             table[name] = table[name].str.rstrip("%").astype(float)

@@ -56,6 +56,15 @@ async def session(command, calls):
     return times, results
 
 
+def beside_the_peer(folder, own_arguments, peer_arguments):
+    """Cells of a row: the best times of fresh servers, which must agree, and their ratio."""
+    sides = (ours(folder), [own_arguments]), (PEER, [peer_arguments])
+    runs = [[anyio.run(session, *side) for side in sides] for _ in range(RUNS)]
+    np.testing.assert_allclose(*(results[0]["explained_variance_ratio"] for _, results in runs[0]), rtol=1e-7)
+    own, peer = np.min([[times[1] for times, _ in run] for run in runs], axis=0)
+    return seconds(own), seconds(peer), f"{peer / own:.1f}"
+
+
 def fractions(x, standardised):
     z = x - x.mean(axis=0)
     z /= z.std(axis=0) if standardised else 1

@@ -1,15 +1,10 @@
-"""From a file to the fit of the table that is meant, over stdio, beside pandas and scikit-learn in this process."""
+"""From a file to the fit of the table that is meant, over stdio, beside pandas and scikit-learn behind the same SDK."""
 
-import time
-
-import anyio
 import numpy as np
-import pandas as pd
 import polars as pl
-from sklearn.decomposition import PCA
 
-from benchmarks.harness import factor_table, print_header, print_row, seconds
-from benchmarks.server import connect, ours, timed_call
+from benchmarks.harness import factor_table, print_header, print_row
+from benchmarks.server import beside_the_peer, connect, ours, timed_call
 
 PIVOT = {"rows": ["store"], "columns": "product", "values": "amount", "aggregate": "sum"}
 
@@ -24,23 +19,9 @@ def write_files(folder, n):
     pl.DataFrame({"name": names.shuffle(0), "arm": rng.choice(["a", "b"], n)}).write_csv(folder / "about.csv")
 
 
-def pivot_in_pandas(folder):
-    long = pd.read_csv(folder / "long.csv").query("year >= 2022")
-    return long.pivot_table("amount", "store", "product", aggfunc="sum", fill_value=0)
-
-
-def join_in_pandas(folder):
-    joined = pd.read_csv(folder / "wide.csv").merge(pd.read_csv(folder / "about.csv"), on="name")
-    return joined.query("arm == 'a'").select_dtypes("number")
-
-
 JOBS = {
-    "`where` and `pivot`": (4, {"path": "long.csv", "where": "year >= 2022", "pivot": PIVOT}, pivot_in_pandas),
-    "`annotations` and `where`": (
-        1,
-        {"path": "wide.csv", "annotations": "about.csv", "where": "arm = 'a'"},
-        join_in_pandas,
-    ),
+    "`where` and `pivot`": (4, "long.csv", {"where": "year >= 2022", "pivot": PIVOT}),
+    "`annotations` and `where`": (1, "wide.csv", {"annotations": "about.csv", "where": "arm = 'a'"}),
 }
 
 
@@ -54,10 +35,6 @@ def compare(folder):
     print_header("file to fit", "rows", "time", "pandas and scikit-learn", "ratio")
     for n in 1000, 1_000_000:
         write_files(folder, n)
-        for name, (rows, arguments, in_pandas) in JOBS.items():
-            own, fit = anyio.run(first_fit, folder, arguments)
-            started = time.perf_counter()
-            expected = PCA(5, svd_solver="covariance_eigh").fit(in_pandas(folder)).explained_variance_ratio_
-            peer = time.perf_counter() - started
-            np.testing.assert_allclose(fit["explained_variance_ratio"], expected, rtol=1e-7)
-            print_row(name, f"{rows * n:,}", seconds(own), seconds(peer), f"{peer / own:.1f}")
+        for name, (rows, file, shaping) in JOBS.items():
+            plain = {"path": str(folder / file), "n_components": 5}
+            print_row(name, f"{rows * n:,}", *beside_the_peer(folder, plain | shaping, plain))

@@ -2,12 +2,11 @@
 
 from functools import partial
 
-import anyio
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import factor_table, print_header, print_row, seconds
-from benchmarks.server import PEER, RUNS, ours, session
+from benchmarks.harness import factor_table, print_header, print_row
+from benchmarks.server import beside_the_peer
 
 N_ROWS, N_COLUMNS = 300_000, 30
 
@@ -47,8 +46,5 @@ def compare(folder):
     print_header(f"{N_ROWS:,} × {N_COLUMNS}, file to fit", "time", "pandas and scikit-learn", "ratio")
     for form, (name, write) in FORMS.items():
         write(frame, folder / name)
-        calls = [{"path": str(folder / name), "scale": "standard", "n_components": 5}]
-        runs = [[anyio.run(session, command, calls) for command in (ours(folder), PEER)] for _ in range(RUNS)]
-        np.testing.assert_allclose(*(results[0]["explained_variance_ratio"] for _, results in runs[0]), rtol=1e-7)
-        own, peer = np.min([[times[1] for times, _ in run] for run in runs], axis=0)
-        print_row(form, seconds(own), seconds(peer), f"{peer / own:.1f}")
+        arguments = {"path": str(folder / name), "scale": "standard", "n_components": 5}
+        print_row(form, *beside_the_peer(folder, arguments, arguments))
