@@ -44,10 +44,7 @@ def _find(table: ShortSide, count: int, max_steps: int, leaves_noise: bool) -> E
     stop = Stop(promised_accuracy(table.centred.single_precision), max_steps, is_hopeless=lies_in_noise)
     start, searched = None, 0
     if searches_in_single(shape) and max_steps > 4:
-        claim(4 * shape.stored_cells, "A float32 copy of the table")
-        narrow = Products(table.centred, single_precision=True)
-        rough = replace(stop, max_steps=max_steps - 1, noise=SINGLE_EPSILON / 8)
-        search = leading_by_krylov(lambda v: table.gram_times(v, narrow), table.size, count, block, rough)
+        search = _search_in_single(table, count, block, stop)
         if leaves_noise and not search.converged:
             return search
         searched = search.steps
@@ -56,3 +53,10 @@ def _find(table: ShortSide, count: int, max_steps: int, leaves_noise: bool) -> E
     stop = replace(stop, max_steps=max(max_steps - searched, 1))
     found = leading_by_krylov(lambda v: table.gram_times(v, table.products), table.size, count, block, stop, start)
     return replace(found, steps=found.steps + searched)
+
+
+def _search_in_single(table: ShortSide, count: int, block: int, stop: Stop) -> Eigenpairs:
+    claim(4 * table.centred.rows.shape.stored_cells, "A float32 copy of the table")
+    narrow = Products(table.centred, single_precision=True)
+    rough = replace(stop, max_steps=stop.max_steps - 1, noise=SINGLE_EPSILON / 8)
+    return leading_by_krylov(lambda v: table.gram_times(v, narrow), table.size, count, block, rough)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pca_core.arrays import EPSILON, Array, ratio
 from pca_core.runtime.supervision import checkpoint, claim
+from pca_core.runtime.threads import CORES, even_ranges, in_parallel
 from pca_core.solvers.symmetric import all_eigenpairs
 from pca_core.tolerances import Accuracy, rank_threshold
 
@@ -16,6 +17,8 @@ Operator = Callable[[Array], Array]
 # with the larger ones projected out, since rounding in the operator is relative to its largest.
 _RANGE = 1e-5
 _NOISE = 64 * EPSILON
+# A product with a basis this large repays a second thread.
+_PARALLEL_CELLS = 500_000
 
 
 @dataclass(frozen=True)
@@ -97,9 +100,7 @@ def _iterate(
         first, size = size, size + len(block)
         basis[first:size] = block
         image = operator(block)
-        image = image - (image @ locked.T) @ locked if len(locked) else image
-        projected[first:size, :size] = image @ basis[:size].T
-        image = image - projected[first:size, :size] @ basis[:size]
+        projected[first:size, :size], image = _split(_split(image, locked)[1], basis[:size])
         full, last = size + width > capacity and capacity < room, size == room or step == stop.max_steps
         if last or full or (size > count and step >= next_check):
             values, rotation = all_eigenpairs(projected[:size, :size])
@@ -122,6 +123,18 @@ def _iterate(
             projected[:] = 0
             projected[np.arange(keep), np.arange(keep)], size = values[:keep], keep
     raise AssertionError("the last step returns")
+
+
+def _split(block: Array, basis: Array) -> tuple[Array, Array]:
+    """The block's coordinates in an orthonormal basis, and what is left of it outside."""
+    if not len(basis):
+        return np.empty((len(block), 0)), block
+    if basis.size < _PARALLEL_CELLS:
+        coordinates = block @ basis.T
+        return coordinates, block - coordinates @ basis
+    spans = [slice(span.start, span.stop) for span in even_ranges(basis.shape[1], CORES)]
+    coordinates = np.sum(in_parallel(lambda span: block[:, span] @ basis[:, span].T, spans), axis=0)
+    return coordinates, np.hstack(in_parallel(lambda span: block[:, span] - coordinates @ basis[:, span], spans))
 
 
 def _shortfall(values: Array, residuals: Array, count: int, stop: Stop, floor: float) -> tuple[float, float]:
@@ -153,7 +166,7 @@ def _orthonormalise(block: Array, bases: list[Array], rng: np.random.Generator) 
         lengths = np.linalg.norm(block, axis=1)
         block = block / np.where(lengths > 0, lengths, 1)[:, None]
         for basis in bases:
-            block = block - (block @ basis.T) @ basis if len(basis) else block
+            block = _split(block, basis)[1]
         values, directions = all_eigenpairs(block @ block.T)
         block = directions @ block
         if values[-1] < 1e-12:

@@ -144,6 +144,7 @@ def test_a_search_in_float32_leaves_float64_only_to_confirm(store, scale, monkey
     x[:, 0], weights = 80 + rng.standard_normal(500), rng.uniform(0.2, 3, 500)
     runs, search = [], iterative.leading_by_krylov
     monkeypatch.setattr(iterative, "searches_in_single", lambda _: True)
+    monkeypatch.setattr("pca_core.solvers.krylov._PARALLEL_CELLS", 0)
     monkeypatch.setattr(iterative, "leading_by_krylov", lambda *given: runs.append(found := search(*given)) or found)
     model = fit(store(x), 4, scale=scale, weights=weights, solver="iterative")
     assert_exact(model, *reference(x, scale, weights)[:2])

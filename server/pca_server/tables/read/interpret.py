@@ -18,8 +18,8 @@ from pca_server.tables.tally import Tally
 
 _MOST_STRAYS = 2000
 _MANY_CELLS, _FEW_WORDS = 1000, 100
-# No number starts with a letter. In ASCII alone, the pattern is quick to build and to match.
-_STARTS_AS_A_NAME = r"^[A-Za-z](?s:.*[!-~])?$"
+# No number starts with a letter. Each pattern is tied to one end, so that a long text is not read through.
+_UNLIKE_A_NAME = r"^(?:[^A-Za-z]|$)", r"\s$"
 
 
 def interpret(batch: Batch, plan: ColumnPlan, hand_made: bool) -> tuple[Chunk, Tally]:
@@ -102,10 +102,10 @@ class _Strings:
         if len(cells) < _MANY_CELLS:
             return None
         if (head := cells.head(_MANY_CELLS)).n_unique() > _FEW_WORDS:
-            return cells if all(part.str.contains(_STARTS_AS_A_NAME).all() for part in (head, cells)) else None
+            is_odd = (part.str.contains(pattern).any() for part in (head, cells) for pattern in _UNLIKE_A_NAME)
+            return None if any(is_odd) else cells
         words = cells.unique().drop_nulls()
-        is_odd = words.str.contains(r"^$|^[\s']|\s$") | words.str.contains(LOOKS_NUMERIC)
-        return None if is_odd.any() else cells
+        return None if (words.str.contains(r"^$|^[\s']|\s$") | words.str.contains(LOOKS_NUMERIC)).any() else cells
 
     def column(self, column: int) -> pl.Series:
         if column in self._places:
