@@ -24,7 +24,7 @@ class FitArguments(ShapedTableArguments):
     missing: Literal["auto", "drop", "impute", "error"] = Field(
         "auto",
         description="Default auto: leaves out columns and rows over half empty; drops incomplete rows if at most "
-        "10%, else imputes.",
+        "10%, else imputes (a missing category becomes a level).",
     )
     preprocess: Literal[
         "none", "log", "log1p", "log_counts", "hellinger", "clr", "snv", "l2", "derivative", "difference", "log_return"

@@ -122,7 +122,7 @@ class ShapedTableArguments(TableArguments):
         None, description="Row names (or numbers) to keep; * is a wildcard, first:last a range."
     )
     exclude_rows: tuple[str, ...] = Field(
-        (), description="Rows not to fit (outliers, illustrative rows); still described."
+        (), description="Rows not to fit (outliers, illustrative), named as in rows; still described."
     )
     columns: list[str] | None = Field(
         None,

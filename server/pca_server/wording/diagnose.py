@@ -117,7 +117,7 @@ def retention_note(evidence: Evidence, advice: Retention) -> str | None:
     if "cross_validation" not in advice.voters:
         notes.append("cross_validation is left out: it kept nearly every component, as it does where noise is uneven.")
     if sample.as_measured() is not sample:
-        notes.append("parallel and cross_validation left out the rows with filled cells.")
+        notes.append("Rows with filled cells were kept out of the shuffles and folds.")
     if advice.evened:
         notes.append(f"For {listing(advice.evened)}, each column's noise was evened out.")
     if sample.is_simulated:

@@ -25,9 +25,10 @@ def outlier_sentence(
         return "The model has too few rows to set limits for outliers."
     if not watch.flagged:
         return f"No row exceeds the {level(watch.confidence)} limits."
+    which = " (T² or Q)" if watch.t2_limit and watch.q_limit else ""
     counted = (
         f"{watch.flagged:,} of {count_of(watch.n_rows, 'row')} {'exceeds' if watch.flagged == 1 else 'exceed'} a "
-        f"{level(watch.confidence)} limit, where chance alone gives about {_rough(watch.expected)}"
+        f"{level(watch.confidence)} limit{which}, where chance alone gives about {_rough(watch.expected)}"
     )
     if far := _far_rows(model, watch, outliers, names):
         return f"{counted}; furthest beyond it: {far}."

@@ -113,7 +113,7 @@ def test_only_rows_far_beyond_a_limit_are_named_and_chance_is_allowed_for(tools)
     assert calm["expected_by_chance"] == pytest.approx(200 * (1 - 0.95**2))
     beyond = (np.array(calm["t2"]) > calm["t2_limit"]) | (np.array(calm["q"]) > calm["q_limit"])
     assert (
-        f"{beyond.sum()} of 200 rows exceed a 95% limit, where chance alone gives about 20; none is far"
+        f"{beyond.sum()} of 200 rows exceed a 95% limit (T² or Q), where chance alone gives about 20; none is far"
         in calm["summary"]
     )
     x[9, 2] += 30
