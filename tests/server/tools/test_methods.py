@@ -223,7 +223,7 @@ def test_the_tests_against_chance_do_not_see_a_few_filled_rows(tools):
     x[:45, :4] = np.nan
     text = pd.DataFrame(x).add_prefix("v").to_csv(index=False)
     advice = tools.diagnose(model_id=tools.fit(text=text, scale="standard")["model_id"])["retention"]
-    assert (advice["recommended"], "left out the rows with filled cells" in advice["note"]) == (1, True)
+    assert (advice["recommended"], "Rows with filled cells were kept out" in advice["note"]) == (1, True)
 
 
 def test_a_level_that_the_fit_never_saw_is_placed_as_a_missing_answer_is(tools):
