@@ -142,6 +142,8 @@ class Rows(ABC):
         for block in self.blocks(4 * self.shape.block_height):
             if values is None:
                 values = np.empty_like(block.values, shape=(self.shape.n_rows, self.shape.n_columns))
+            # Parts of one table may differ in their precision.
+            values = values.astype(np.result_type(values, block.values), copy=False)
             values[start : start + len(block)] = block.values
             described.append(replace(block, values=np.empty((len(block), 0))))
             start += len(block)

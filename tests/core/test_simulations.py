@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from scipy.linalg import hadamard
+from scipy.sparse.linalg import svds
 
 from pca_core import fit
 from pca_core.inference.baseline import measure_baseline
+from pca_core.inference.cross_validation import cross_validate
 from pca_core.inference.evidence import Evidence
 from pca_core.inference.influence import influential_rows
 from pca_core.inference.parallel_analysis import parallel_count
@@ -137,3 +139,37 @@ def test_noise_made_uneven_by_standardising_is_still_noise(n, p):
 def test_a_tie_at_the_cut_is_a_warning_only_if_the_caller_chose_it(n_components, severity):
     (found,) = fit(with_spectrum(500, 30, [400, *[10] * 7, *[1] * 22])[0], n_components).warnings
     assert (found.code, found.severity, found.components) == ("spectral_gap", severity, (2, 3, 4, 5, 6))
+
+
+def evidence_for(x):
+    return Evidence(fit(x, 3), rows_of(x))
+
+
+@pytest.mark.parametrize("shape", [(40, 300), (450, 500)])
+def test_a_wide_table_turns_as_far_as_a_plain_bootstrap_says(shape):
+    x, rng = planted(*shape, [30, 15]), np.random.default_rng(1)
+    found = stability(evidence := evidence_for(x), evidence.sample, 2, [])
+    x = x[: found.n_rows]
+    axes = reference(x)[1][:2]
+    draws = (x[rng.integers(len(x), size=len(x))] for _ in range(100))
+    turned = (svds(rows - rows.mean(axis=0), 2, random_state=0)[2][::-1] for rows in draws)
+    angles = [np.degrees(np.arccos(np.abs((axes * own).sum(axis=1)))) for own in turned]
+    np.testing.assert_allclose([each.angle_median for each in found.components], np.median(angles, axis=0), rtol=0.25)
+
+
+@pytest.mark.parametrize("shape", [(1500, 300), (200, 700)])
+def test_each_columns_held_out_error_is_its_own_noise(shape):
+    rng = np.random.default_rng(0)
+    noise_sd = rng.uniform(0.7, 1.4, shape[1])
+    x = planted(*shape, [40, 30], noise=0) + noise_sd * rng.standard_normal(shape)
+    errors = cross_validate((evidence := evidence_for(x)).sample, rng)[1]() * evidence.model.total_variance
+    assert np.median(np.abs(errors / noise_sd**2 - 1)) < 0.1
+
+
+def test_shuffling_a_large_table_in_float32_finds_what_float64_does(monkeypatch):
+    evidence = evidence_for(planted(4000, 300, [9, 5, 3]))
+    rough = parallel_count(evidence, evidence.sample)
+    monkeypatch.setattr("pca_core.inference.parallel_analysis._LIKE_SIZES", 0)
+    exact = parallel_count(evidence, evidence.sample)
+    assert rough.found == exact.found == 3
+    np.testing.assert_allclose(rough.chance, exact.chance, rtol=1e-4)

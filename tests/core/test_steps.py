@@ -9,7 +9,7 @@ from scipy import sparse
 
 from pca_core import PcaError, fit, judge
 from pca_core.options import Preprocess
-from pca_core.runtime.rows import Block
+from pca_core.runtime.rows import Block, HeldRows
 from tests.tables import planted, reference
 
 X = np.exp(planted(40, 7, [3, 2]) / 5)
@@ -125,3 +125,10 @@ def test_positive_turns_each_axis_to_its_own_column():
         scores = fit(x, 3, positive=[first, second]).transform(x)
         assert min(scores[:, axis] @ x[:, int(name[1]) - 1] for axis, name in enumerate([first, second])) > 0
         assert_allclose(scores[:, 2], fit(x, 3).transform(x)[:, 2])
+
+
+def test_joining_parts_of_two_precisions_rounds_neither():
+    x = np.random.default_rng(0).standard_normal((6, 3))
+    x[:3] = x[:3].astype(np.float32)
+    rows = HeldRows([Block(x[:3].astype(np.float32), range(3)), Block(x[3:], range(3, 6))])
+    assert (rows.whole().values == x).all()

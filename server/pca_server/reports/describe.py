@@ -23,12 +23,12 @@ from pca_server.reports.trimming import Part, trimmed
 from pca_server.wording import omitted
 from pca_server.wording.axes import axis_sentence
 from pca_server.wording.describe import (
-    Standout,
     description_summary,
     misplaced_sentence,
     projection_sentence,
     rotation_summary,
 )
+from pca_server.wording.telling_rows import Standout
 from pca_server.wording.worded import Worded
 
 _MATRIX_COLUMNS, _PAIRS, _LISTED_SHARES = 15, 10, 60

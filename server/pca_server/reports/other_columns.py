@@ -15,7 +15,7 @@ from pca_schemas import describe as schema
 from pca_server.analysis import Analysis, Projected
 from pca_server.tables.columns import column_text, columns_as_matrix, level_codes
 from pca_server.tables.survey.roles import is_class_code
-from pca_server.wording.describe import Relations, Tie
+from pca_server.wording.links import Relations, Tie
 
 _MOST_NUMERIC, _MOST_CATEGORICAL = 1000, 20
 MOST_NUMBERS_LISTED, MOST_LEVELS_LISTED = 20, 30
