@@ -146,3 +146,15 @@ def test_the_next_write_removes_a_killed_servers_partial_file_but_not_a_live_one
     writing_server.wait(30)
     tools.transform(**model, output_path="second.csv")
     assert partial_files(folder) == []
+
+
+def test_a_neighbours_write_that_ends_during_the_sweep_fails_nothing(tools, monkeypatch):
+    model = tools.fit(data=[[1, 2], [2, 1], [3, 4], [4, 3]])["model_id"]
+    (neighbour := tools.folder / f".pca-partial-{'0' * 16}").mkdir()
+    (neighbour / "unlocked").touch()
+    listing = type(neighbour).rglob
+    monkeypatch.setattr(
+        type(neighbour), "rglob", lambda path, pattern: (path / "unlocked").unlink() or listing(path, pattern)
+    )
+    tools.transform(model_id=model, output_path="scores.csv")
+    assert (tools.folder / "scores.csv").exists()

@@ -74,7 +74,9 @@ def _is_abandoned(path: Path) -> bool:
     if (path / _LOCK).is_file():
         return _is_free(path / _LOCK)
     if (path / _NO_LOCK).exists():
-        return time.time() - max(file.stat().st_mtime for file in path.rglob("*")) > _IDLE_SECONDS
+        # Its writer may have finished since, and left nothing to list.
+        now = time.time()
+        return now - max((file.stat().st_mtime for file in path.rglob("*")), default=now) > _IDLE_SECONDS
     return time.time() - path.stat().st_mtime > _UNLOCKED_SECONDS
 
 
