@@ -7,8 +7,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from benchmarks.harness import factor_table, print_header, print_row, seconds
-from benchmarks.server import connect, ours, timed_call
-from benchmarks.shaping import first_fit
+from benchmarks.server import connect, first_fit, ours, timed_call
 
 SHAPES = [(2000, 2000), (2800, 2800), (20_000, 2000), (2000, 10_000), (1_000_000, 50), (500, 50_000)]
 # The peer would take minutes.

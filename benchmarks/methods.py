@@ -9,8 +9,7 @@ import polars as pl
 import prince
 
 from benchmarks.harness import factor_table, print_header, print_row, seconds
-from benchmarks.server import connect, ours, timed_call
-from benchmarks.shaping import first_fit
+from benchmarks.server import connect, first_fit, ours, timed_call
 
 WORDS = np.array(["never", "seldom", "often", "always"])
 

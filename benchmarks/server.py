@@ -56,6 +56,12 @@ async def session(command, calls):
     return times, results
 
 
+async def first_fit(folder, arguments):
+    async with connect(ours(folder)) as client:
+        await timed_call(client, "pca_fit", {"text": "a,b\n1,2\n2,1\n3,4\n4,3"})
+        return await timed_call(client, "pca_fit", arguments)
+
+
 def beside_the_peer(folder, own_arguments, peer_arguments):
     """Cells of a row: the best times of fresh servers, which must agree, and their ratio."""
     sides = (ours(folder), [own_arguments]), (PEER, [peer_arguments])

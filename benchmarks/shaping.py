@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import factor_table, print_header, print_row
-from benchmarks.server import beside_the_peer, connect, ours, timed_call
+from benchmarks.server import beside_the_peer
 
 PIVOT = {"rows": ["store"], "columns": "product", "values": "amount", "aggregate": "sum"}
 
@@ -23,12 +23,6 @@ JOBS = {
     "`where` and `pivot`": (4, "long.csv", {"where": "year >= 2022", "pivot": PIVOT}),
     "`annotations` and `where`": (1, "wide.csv", {"annotations": "about.csv", "where": "arm = 'a'"}),
 }
-
-
-async def first_fit(folder, arguments):
-    async with connect(ours(folder)) as client:
-        await timed_call(client, "pca_fit", {"text": "a,b\n1,2\n2,1\n3,4\n4,3"})
-        return await timed_call(client, "pca_fit", arguments)
 
 
 def compare(folder):

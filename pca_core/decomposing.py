@@ -59,7 +59,7 @@ class Solved:
 def decompose(table: Rows, chain: Chain, demand: Demand, recipe: Recipe) -> Solved:
     """Raises NonFiniteCellsError if the chain leaves a gap."""
     rows = chain.over(table)
-    single_precision = table.shape.single_precision and chain.find(Transform) is None
+    single_precision = _stays_single(table, chain)
     every_column, chosen = None, np.arange(rows.shape.n_columns)
     if recipe.top_variable is not None and recipe.top_variable < len(chosen):
         # Standardising keeps columns of any size within range.
@@ -111,6 +111,10 @@ def decompose(table: Rows, chain: Chain, demand: Demand, recipe: Recipe) -> Solv
     return Solved(with_next, solution.count, solution.row_vectors if unweighted else None)
 
 
+def _stays_single(table: Rows, chain: Chain) -> bool:
+    return table.shape.single_precision and chain.find(Transform) is None
+
+
 def deepen(fitted: Decomposition, table: Rows, count: int, whole_spectrum: bool = False) -> Decomposition:
     """The same analysis with `count` components or all there are, for questions about what lies beyond the cut."""
     if not whole_spectrum and fitted.n_components >= min(count, fitted.rank or count):
@@ -135,7 +139,7 @@ def with_later_eigenvalues(fitted: Decomposition, table: Rows) -> Decomposition:
     rows = rows if is_tall else held(rows)
     # Float32 products would vouch for too few.
     moments = summarise(rows, is_tall and not rows.shape.single_precision)
-    columns, single_precision = fitted.columns, table.shape.single_precision and fitted.chain.find(Transform) is None
+    columns, single_precision = fitted.columns, _stays_single(table, fitted.chain)
     centred = Centred(rows, moments, columns.sd_power, fitted.ddof, single_precision, columns.share_factor)
     values, rank = eigenvalues_by_gram(ShortSide(centred))
     return replace(fitted, spectrum=values * centred.variance_unit, rank=rank)

@@ -56,9 +56,7 @@ class Sample:
 
     @lazy
     def gram(self) -> Array:
-        tall = self.weighted.T if len(self.values) < len(self.columns) else self.weighted
-        parts = np.array_split(tall, _GRAM_PARTS if tall.size > _PARALLEL_CELLS else 1)
-        return np.asarray(np.sum(in_parallel(lambda part: part.T @ part, parts), axis=0))
+        return shorter_gram(self.weighted)
 
     @lazy
     def eigenvalues(self) -> Array:
@@ -193,4 +191,7 @@ class Evidence:
 
 
 def shorter_gram(values: Array) -> Array:
-    return np.asarray(values @ values.T if values.shape[0] < values.shape[1] else values.T @ values)
+    tall = values.T if values.shape[0] < values.shape[1] else values
+    if tall.size <= _PARALLEL_CELLS:
+        return np.asarray(tall.T @ tall)
+    return np.asarray(np.sum(in_parallel(lambda part: part.T @ part, np.array_split(tall, _GRAM_PARTS)), axis=0))

@@ -29,6 +29,8 @@ class Imputation:
     # The missing ones, as row × width + column.
     cells: Array
     values: Array
+    # Which of those lie beyond what their column was seen to hold.
+    are_outside: Array
     rank: int
     steps: int
     converged: bool
@@ -37,7 +39,9 @@ class Imputation:
 def impute(table: Array, weights: Array, max_steps: int | None) -> Imputation:
     """Columns are standardised for this whatever the fit's scale, so that units decide no fill."""
     is_large = table.size > LARGE_CELLS
-    standard, missing, centre, unit = _standardised(table, weights, np.float32 if is_large else np.float64)
+    lowest, highest = _column_ranges(table)
+    dtype = np.float32 if is_large else np.float64
+    standard, missing, centre, unit = _standardised(table, weights, (lowest, highest), dtype)
     rank, completion = _choose_rank(standard, missing, weights), Completion(standard, missing, weights)
     # Started cold, a spare component can absorb the mean fills and hold them there. So ranks are climbed.
     for lower in _FEW_RUNGS if is_large else _RUNGS:
@@ -46,12 +50,16 @@ def impute(table: Array, weights: Array, max_steps: int | None) -> Imputation:
     tolerance = _LARGE_TOLERANCE if is_large else _TOLERANCE
     steps, converged = completion.run(rank, tolerance, max_steps or _DEFAULT_STEPS) if rank else (0, True)
     columns = completion.cells % table.shape[1]
-    return Imputation(completion.cells, completion.fills * unit[columns] + centre[columns], rank, steps, converged)
+    values = completion.fills * unit[columns] + centre[columns]
+    are_outside = (values < lowest[columns]) | (values > highest[columns])
+    return Imputation(completion.cells, values, are_outside, rank, steps, converged)
 
 
-def _standardised(table: Array, weights: Array, dtype: type[np.floating[Any]]) -> tuple[Array, Array, Array, Array]:
+def _standardised(
+    table: Array, weights: Array, ranges: tuple[Array, Array], dtype: type[np.floating[Any]]
+) -> tuple[Array, Array, Array, Array]:
     """With 0 for a gap; the gaps; and the centre and the unit of each column."""
-    lowest, highest = column_ranges(table)
+    lowest, highest = ranges
     middle, reach = lowest / 2 + highest / 2, highest / 2 - lowest / 2
     reach = np.where(reach > 4 * EPSILON * np.abs(middle), reach, 0)
     divisor = np.where(reach > 0, reach, np.inf)
@@ -79,7 +87,7 @@ def _standardised(table: Array, weights: Array, dtype: type[np.floating[Any]]) -
     return standard, missing, middle + mean * reach, sd * reach
 
 
-def column_ranges(table: Array) -> tuple[Array, Array]:
+def _column_ranges(table: Array) -> tuple[Array, Array]:
     """The lowest and the highest value of each."""
     ends = np.array(_by_blocks(lambda rows: (np.fmin.reduce(table[rows]), np.fmax.reduce(table[rows])), table))
     return np.fmin.reduce(ends[:, 0]), np.fmax.reduce(ends[:, 1])

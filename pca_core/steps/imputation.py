@@ -11,7 +11,7 @@ from pca_core.findings import MOST_ROWS, Finding, ImputationStopped, ImputedCell
 from pca_core.runtime.rows import Block, Rows, Shape
 from pca_core.runtime.supervision import claim, memory_limit
 from pca_core.steps.census import by_frequency, most_gaps_in_a_filled_row
-from pca_core.steps.completion import column_ranges, impute
+from pca_core.steps.completion import impute
 from pca_core.steps.step import Step, may_be_dense, refuse_densifying
 
 # The table, a standardised copy, a float32 one, and masks.
@@ -62,8 +62,6 @@ def plan_filling(rows: Rows, names: Sequence[str], max_steps: int | None) -> tup
     in_rows, in_columns = np.divmod(result.cells, len(names))
     gaps_by_row = np.bincount(in_rows, minlength=len(table))
     mostly_empty = block.row_positions()[gaps_by_row > most_gaps_in_a_filled_row(len(names))]
-    lowest, highest = (ends[in_columns] for ends in column_ranges(table))
-    outside = (result.values < lowest) | (result.values > highest)
     findings: list[Finding] = [
         ImputedCells(
             count=len(in_rows),
@@ -71,8 +69,8 @@ def plan_filling(rows: Rows, names: Sequence[str], max_steps: int | None) -> tup
             rank=result.rank,
             iterations=result.steps,
             complete_rows=int(np.count_nonzero(gaps_by_row == 0)),
-            outside_observed_range=int(outside.sum()),
-            columns_outside=by_frequency(np.bincount(in_columns[outside]), names),
+            outside_observed_range=int(result.are_outside.sum()),
+            columns_outside=by_frequency(np.bincount(in_columns[result.are_outside]), names),
             columns=by_frequency(np.bincount(in_columns), names),
             rows=tuple(mostly_empty[:MOST_ROWS].tolist()),
         )

@@ -65,7 +65,7 @@ def find_rows(
 
 
 def _span(name: str, found: Mapping[str, tuple[int, int]]) -> list[int]:
-    """The first and the last row that each end names. None, if this is no range."""
+    """The first and the last row that each end names. Empty, if this is no range."""
     for first, last in range_ends(name):
         if first in found and last in found:
             return [*found[first], *found[last]]

@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from pca_core.arrays import pick
+from pca_core.arrays import pick, without
 from pca_core.errors import PcaError
 from pca_core.findings import Finding
 from pca_core.options import Method
@@ -67,7 +65,7 @@ class Choice:
             named = selection.columns.tolist()
             words = distinct_words(table, [column for column in named if table.is_text[column]])
             free_text = [column for column, own in words.items() if _is_free_text(len(own), roles.others.get(column))]
-            selection = replace(selection, columns=selection.columns[~np.isin(selection.columns, free_text)])
+            selection = replace(selection, columns=without(selection.columns, free_text))
             categorical = [
                 column
                 for column in selection.columns.tolist()
@@ -109,7 +107,7 @@ class Choice:
         arguments, table, roles, columns = self.arguments, self.table, self.roles, self.selection.columns
         findings = rows_left_out(table)
         findings += [FreeText(columns=self.free_text)] if self.free_text else []
-        columns = columns[~np.isin(columns, self.categorical)]
+        columns = without(columns, self.categorical)
         if arguments.input_kind == "covariance" or not len(columns):
             return findings
         shape = wrong_shape(table, roles, columns, self.origin.shaping, arguments.columns is not None, self.method)

@@ -90,9 +90,8 @@ def _with_p_values(p_values: Mapping[str, float]) -> str:
 
 def _separate_only_together(ties: Sequence[Tie]) -> bool:
     """For two levels, the shares on uncorrelated axes add up to that on the best line through them."""
-    return ties[0].n_levels == 2 and ties[0].strength < _SEPARATING < _SEPARATING_TOGETHER <= sum(
-        tie.strength for tie in ties
-    )
+    is_short_alone = ties[0].n_levels == 2 and ties[0].strength < _SEPARATING
+    return is_short_alone and sum(tie.strength for tie in ties) >= _SEPARATING_TOGETHER
 
 
 def _link_clause(name: str, tie: Tie, axis: str) -> str:

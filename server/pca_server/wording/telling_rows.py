@@ -11,6 +11,8 @@ from pca_server.wording.phrases import percent, short
 _STANDOUT_CONTRIBUTION = 0.3
 # So are two that make this much, if that is so many times what the two furthest of ordinary rows would.
 _PAIR_CONTRIBUTION, _ABOVE_USUAL, _FEWEST_ROWS_FOR_A_PAIR = 0.4, 1.5, 12
+# With less than this of what the two make, the second is no partner to the first.
+_LESSER_OF_A_PAIR = 0.25
 # Of a CA's rows, so many are named at each end, if they contribute this share of what the average row does.
 _NAMED_ROWS, _DUE = 3, 0.4
 
@@ -25,8 +27,7 @@ class Standout:
 
 def row_ends_sentence(rows: Sequence[Standout], component: int, n_rows: int) -> str:
     """In a CA, rows are read beside the columns. Those that add little to the axis are not named."""
-    telling = [row for row in rows if row.component == component and row.contribution >= _DUE / n_rows]
-    telling.sort(key=lambda row: -row.contribution)
+    telling = [row for row in _largest_first(rows, component) if row.contribution >= _DUE / n_rows]
     sides = {
         "positive": [short(row.name) for row in telling if row.score > 0],
         "negative": [short(row.name) for row in telling if row.score < 0],
@@ -40,12 +41,12 @@ def pair_sentence(rows: Sequence[Standout], components: Sequence[int], n_rows: i
     # Of normal scores, the two largest squares sum to about this.
     usual = 4 * (math.log(n_rows) - 1) / n_rows if n_rows >= _FEWEST_ROWS_FOR_A_PAIR else 1
     for component in components:
-        pair = sorted((row for row in rows if row.component == component), key=lambda row: -row.contribution)[:2]
+        pair = _largest_first(rows, component)[:2]
         share = sum(row.contribution for row in pair)
         if (
             len(pair) == 2
             and share >= max(_PAIR_CONTRIBUTION, _ABOVE_USUAL * usual)
-            and pair[-1].contribution > share / 4
+            and pair[-1].contribution > _LESSER_OF_A_PAIR * share
         ):
             return f"Rows {quoted([short(row.name) for row in pair])} alone make {percent(share)} of PC{component}."
     return ""
@@ -57,3 +58,7 @@ def standout_sentence(rows: Sequence[Standout]) -> str:
     side = "positive" if row.score > 0 else "negative"
     share = f"{percent(row.contribution)} of PC{row.component}"
     return f"Row '{short(row.name)}' stands out most: at the {side} end, it makes {share}."
+
+
+def _largest_first(rows: Sequence[Standout], component: int) -> list[Standout]:
+    return sorted((row for row in rows if row.component == component), key=lambda row: -row.contribution)

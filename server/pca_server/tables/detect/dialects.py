@@ -184,10 +184,12 @@ def _has_names_over_numbers(records: list[list[str]]) -> bool:
 
 def _owns_the_commas(dialect: Dialect, sample: bytes) -> bool:
     """Cut at its comma, Brest;tea;121,79 is half numbers, and cut at its semicolons only a third."""
+    if dialect.name == ",":
+        return False
     lines = [line for line in sample.split(b"\n") if b"," in line]
     records = [record for record, _ in dialect.records(b"\n".join(lines))]
     # The first few may be titles.
-    if dialect.name == "," or any(len(record) < 2 for record in records[_TITLE_LINES:]):
+    if any(len(record) < 2 for record in records[_TITLE_LINES:]):
         return False
     in_numbers = sum(cell.count(",") for record in records for cell in record if _DECIMAL_COMMA_CELL(cell.strip()))
     return in_numbers > sample.count(b",") / 2

@@ -28,7 +28,7 @@ def distinct_words(table: Table, columns: Sequence[int]) -> dict[int, list[str]]
 
 
 def category_coding(name: str, words: Sequence[str], missing: Sequence[str]) -> Coding:
-    """Spellings that differ only in case or spaces are one level, named by the first."""
+    """Spellings of one word are one level, named by the first."""
     keys = {word: word_key(word) for word in words if not is_absent(word, missing)}
     codes = {key: float(code) for code, key in enumerate(sorted(set(keys.values())))}
     # Of a level's spellings, the last one listed becomes its label.
