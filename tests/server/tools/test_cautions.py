@@ -98,3 +98,13 @@ def test_a_mixed_table_lists_its_few_categories_however_weak(tools):
     table = pd.DataFrame(planted(60, 40, [9, 7])).add_prefix("x").assign(kind=["a", "b"] * 30)
     result = tools.describe(model_id=tools.fit(text=table.to_csv(index=False), method="famd")["model_id"])
     assert result["variable_eta2"][0]["name"] == "kind"
+
+
+def test_numbered_levels_are_one_whatever_their_case(tools):
+    rng = np.random.default_rng(0)
+    clean = pd.DataFrame(
+        {"arm": rng.choice(["Treatment1", "Treatment2"], 60), "area": rng.choice(["Region_01", "Region_02"], 60)}
+    )
+    typed = pd.concat([clean[:50], clean[50:].map(str.lower)])
+    first, second = (tools.fit(text=table.to_csv(index=False), method="mca") for table in (clean, typed))
+    assert second["explained_variance"] == pytest.approx(first["explained_variance"])

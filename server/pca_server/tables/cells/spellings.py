@@ -10,8 +10,8 @@ from pca_server.tables.cells.names import name_key
 
 # Up to this length, letter case may be all that tells words apart, as in the genotypes AA, Aa and aa.
 _LONGEST_CASED = 2
-# So it may in a code that a program made up.
-_MADE_UP_CODE = re.compile(r"(?=.*\d)[\w+/=-]{8,}")
+# So it may in a code that a program made up. There a letter follows a digit, as it does not in Treatment1.
+_MADE_UP_CODE = re.compile(r"(?=.*\d[A-Za-z])[\w+/=-]{8,}")
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 
 
