@@ -22,9 +22,6 @@ if TYPE_CHECKING:
     from pca_server.protocol.answers import Answers
     from pca_server.workspace import Workspace
 
-# How long a thread that comes back from NumPy or Polars may wait for the interpreter. Python's own 5 ms is longer
-# than most of those calls, and leaves a core idle.
-_SWITCH_SECONDS = 0.0002
 _SMALLEST_MEMORY = 2**20
 _BAR_WIDTH, _BAR_SECONDS = 24, 0.1
 # Those that are otherwise loaded when first used.
@@ -217,7 +214,6 @@ def _serve(options: argparse.Namespace, open_workspace: Callable[[], "Workspace"
         answers = Answers(open_workspace())
         # What is loaded by now lives as long as the server, so no collection need look at it again.
         gc.freeze()
-        sys.setswitchinterval(_SWITCH_SECONDS)
         return answers
 
     # Over HTTP, roots would let any client name the folders that it may read.

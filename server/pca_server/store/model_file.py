@@ -10,8 +10,10 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
+from pca_core.arrays import Array
 from pca_core.errors import OverBudgetError, PcaError
 from pca_core.runtime.supervision import CancelledError, claim
+from pca_server.files.npy import HEADER_LOCK
 from pca_server.store.conversion import from_stored, to_stored
 from pca_server.store.migrations import migrate
 from pca_server.store.record import Record
@@ -51,12 +53,17 @@ def read_record(path: Path) -> Record:
         size = sum(member.file_size for member in archive.infolist())
         claim(2 * size, "Opening this model", "Refit with fewer components")
         arrays = {
-            name.removesuffix(".npy"): np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
+            name.removesuffix(".npy"): _array(archive.read(name))
             for name in archive.namelist()
             if name.endswith(".npy")
         }
         document, arrays = migrate(heading.format, json.loads(archive.read("model.json")), arrays)
         return from_stored(heading, Model.model_validate(document), arrays)
+
+
+def _array(member: bytes) -> Array:
+    with HEADER_LOCK:
+        return np.lib.format.read_array(io.BytesIO(member), allow_pickle=False)
 
 
 def _heading(archive: zipfile.ZipFile, path: Path) -> Heading:
@@ -75,7 +82,7 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as archive:
             yield archive
-    except (FileNotFoundError, MemoryError, OverBudgetError, CancelledError):
+    except (FileNotFoundError, MemoryError, SystemError, OverBudgetError, CancelledError):
         raise
     except Exception as error:
         problems = {problem["type"] for problem in error.errors()} if isinstance(error, ValidationError) else set()

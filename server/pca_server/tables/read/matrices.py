@@ -15,6 +15,7 @@ from pca_core.inputs import as_matrix
 from pca_core.phrases import clip, quoted
 from pca_core.runtime.supervision import checkpoint, claim, memory_limit
 from pca_server import limits
+from pca_server.files.npy import HEADER_LOCK
 from pca_server.files.versions import Version
 from pca_server.tables.plan import Page
 from pca_server.tables.read.frames import sheet_of_frames, slices_of
@@ -168,7 +169,8 @@ def _open_array(array: Array, format_name: str, name: str | None = None) -> Shee
 def _array_header(file: IO[bytes], refuse_objects: bool = True) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     version = np.lib.format.read_magic(file)
     read = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
-    shape, by_column, dtype = read(file)
+    with HEADER_LOCK:
+        shape, by_column, dtype = read(file)
     if refuse_objects and dtype.hasobject:
         _check_array(shape, dtype)
     return shape, by_column, dtype
