@@ -47,6 +47,8 @@ class Decomposition:
     ddof: int
     # None until it has been measured. Till then the rows are taken to be independent.
     dependence: Dependence | None = field(default=None, kw_only=True)
+    # The columns that the axes were turned to rise with.
+    rising: tuple[str, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         (count, width), columns = self.axes.shape, self.columns

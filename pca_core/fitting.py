@@ -99,7 +99,7 @@ def fit(
     if not (rising := _name_list(positive)):
         return model
     check_count(model, rising)
-    return turned(model, [fitted_correlation(model, name, axis) for axis, name in enumerate(rising)])
+    return turned(model, rising, [fitted_correlation(model, name, axis) for axis, name in enumerate(rising)])
 
 
 def _name_list(names: Sequence[str]) -> tuple[str, ...]:

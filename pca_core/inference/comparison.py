@@ -15,10 +15,10 @@ from pca_core.clustering.partition import partition
 from pca_core.inference.evidence import shorter_gram
 from pca_core.inference.moved_means import MovedMean
 from pca_core.inference.verdict import FEWEST_ROWS
+from pca_core.interpretation.links import LEVEL
 from pca_core.runtime.rows import sample_positions
 from pca_core.solvers.symmetric import all_eigenpairs
 
-LEVEL = 0.05
 _DEALS = 999
 _PAIRED_AXES, _WATCHED_COLUMNS = 12, 200
 _SMALLEST_AXIS = 1e-9

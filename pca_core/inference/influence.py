@@ -35,8 +35,7 @@ def influential_rows(model: Model, table: Rows, witnesses: Witnesses) -> list[In
     wanted = _MAPPED_COMPONENTS if model.options.count_is_default else model.n_components
     findings = []
     for axis in range(min(model.n_components, JUDGED_COMPONENTS)):
-        total = model.spectrum[axis] * (model.n_rows - model.ddof)
-        shares = witnesses.scores[:, axis] ** 2 * witnesses.block.row_weights() / total
+        shares = witnesses.contributions(model, axis)
         if found := _group_apart(model, table, witnesses, axis, shares) or _few_extremes(model, witnesses, shares):
             findings.append(replace(found, components=(axis + 1,), severity="warning" if axis < wanted else "info"))
     return findings

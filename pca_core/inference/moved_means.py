@@ -7,10 +7,9 @@ import numpy as np
 
 from pca_core.arrays import Array, largest, ratio
 from pca_core.decomposition import Decomposition
+from pca_core.interpretation.links import LEVEL
 from pca_core.steps.imputation import FillCells
 
-# The chance of naming any column where none has moved, shared evenly among them (Bonferroni).
-_LEVEL = 0.05
 # In standard deviations: half of what Cohen calls small. Many rows make any difference certain.
 _NOTABLE = 0.1
 
@@ -24,7 +23,10 @@ class MovedMean:
 
 
 def moved_means(models: Sequence[Decomposition], shared: Sequence[Array], pairing: Array) -> list[MovedMean]:
-    """By t tests, the furthest first. `pairing` is each column's correlation between the two, for the same rows."""
+    """By t tests that share the level evenly (Bonferroni), the furthest first.
+
+    `pairing` is each column's correlation between the two, for the same rows.
+    """
     from scipy.special import stdtr
 
     before, after = (model.columns.centre[own] for model, own in zip(models, shared, strict=True))
@@ -41,7 +43,7 @@ def moved_means(models: Sequence[Decomposition], shared: Sequence[Array], pairin
     variances = np.square(as_if_whole / known).sum(axis=0) - 2 * pairing * as_if_whole.prod(axis=0)
     errors = np.sqrt(np.maximum(variances, np.finfo(float).tiny))
     p_values = 2 * stdtr(max(sizes.min() - 1, 1), -np.abs(shifts) / errors)
-    moved = np.flatnonzero((p_values * len(shifts) < _LEVEL) & (np.abs(shifts) >= _NOTABLE))
+    moved = np.flatnonzero((p_values * len(shifts) < LEVEL) & (np.abs(shifts) >= _NOTABLE))
     return [
         MovedMean(models[0].columns.names[shared[0][place]], (before[place], after[place]), shifts[place])
         for place in moved[largest(np.abs(shifts[moved]), len(moved))].tolist()

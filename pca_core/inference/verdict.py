@@ -74,13 +74,17 @@ def groups_of(verdict: Verdict) -> list[tuple[int, ...]]:
 
 
 def standing_ties(ties: Sequence[int], verdict: Verdict) -> tuple[int, ...]:
-    """The gap test doubts more readily than the verdict does, which then prevails."""
-    clear = {axis.component for axis in verdict if axis.status == "clear"}
-    return tuple(tie for tie in ties if clear.isdisjoint((tie, tie + 1)))
+    """The gap test doubts more readily than the verdict does, which then prevails.
+
+    So no tie takes in a clear axis, or crosses the edge of a group that holds.
+    """
+    clear = [(axis.component,) for axis in verdict if axis.status == "clear"]
+    edges = {edge for span in (*clear, *groups_of(verdict)) for edge in (span[0] - 1, span[-1])}
+    return tuple(tie for tie in ties if tie not in edges)
 
 
 def standing_findings(model: Model, verdict: Verdict) -> list[Finding]:
-    """Those of the fit, without any doubt about a clear axis."""
+    """Those of the fit, without any doubt that the verdict has settled."""
     ties = standing_ties(model.ties, verdict)
     gap = close_eigenvalues(ties, model.n_components, cut_was_chosen=not model.options.count_is_default)
     findings: list[Finding] = [gap] if gap else []

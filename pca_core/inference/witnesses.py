@@ -29,6 +29,11 @@ class Witnesses:
     # How many rows of the table each stands for.
     multiplicity: Array
 
+    def contributions(self, fitted: Decomposition, axis: int) -> Array:
+        """Each one's own share of that axis's variance."""
+        total = fitted.spectrum[axis] * (fitted.n_rows - fitted.ddof)
+        return np.asarray(self.scores[:, axis] ** 2 * self.block.row_weights() / total)
+
 
 def affordable_rows(rows: Rows) -> int:
     """How many can be looked at closely within a fit."""

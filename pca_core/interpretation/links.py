@@ -8,7 +8,7 @@ import numpy as np
 from pca_core.arrays import Array
 from pca_core.interpretation.supplementary import Association, pillai_p_value
 
-# The chance of claiming any link where there is none, shared evenly among the pairs (Bonferroni).
+# The chance of claiming a link or a difference where there is none. All that is tried shares it evenly (Bonferroni).
 LEVEL = 0.05
 # The joint test is a second chance at a claim, so it gets a smaller one.
 JOINT_LEVEL = 0.01

@@ -7,8 +7,8 @@ import numpy as np
 
 from pca_core.arrays import Array, ratio
 from pca_core.decomposition import Decomposition
+from pca_core.interpretation.signs import rotated_signs
 from pca_core.runtime.supervision import checkpoint
-from pca_core.tolerances import axis_signs
 
 RotationMethod = Literal["varimax", "oblimin", "promax"]
 
@@ -46,7 +46,7 @@ def rotate(model: Decomposition, components: Array, method: RotationMethod) -> R
     pattern = np.linalg.solve(matrix, loadings.T)
     variance = np.einsum("ij,ji->i", matrix.T @ matrix, pattern @ pattern.T)
     order = np.argsort(-variance, kind="stable")
-    signs = axis_signs(pattern[order])
+    signs = rotated_signs(model, pattern[order])
     matrix = matrix[:, order] * signs
     from_scores = np.zeros((model.n_components, len(components)))
     from_scores[components] = matrix / np.sqrt(model.explained_variance[components])[:, None]

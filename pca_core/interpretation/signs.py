@@ -6,18 +6,31 @@ from typing import TypeVar
 
 import numpy as np
 
+from pca_core.arrays import Array
 from pca_core.decomposition import Decomposition
 from pca_core.errors import PcaError
 from pca_core.phrases import clip
+from pca_core.tolerances import axis_signs
 
 Fitted = TypeVar("Fitted", bound=Decomposition)
 
 
-def turned(fitted: Fitted, correlations: Sequence[float]) -> Fitted:
-    """The j-th figure is that of the column that must rise with the j-th axis."""
+def turned(fitted: Fitted, names: Sequence[str], correlations: Sequence[float]) -> Fitted:
+    """The j-th column must rise with the j-th axis, with which it has the j-th correlation."""
     signs = np.ones(fitted.n_components)
     signs[: len(correlations)] = np.where(np.array(correlations) < 0, -1, 1)
-    return replace(fitted, axes=fitted.axes * signs[:, None])
+    return replace(fitted, axes=fitted.axes * signs[:, None], rising=tuple(names))
+
+
+def rotated_signs(fitted: Decomposition, pattern: Array) -> Array:
+    """A fitted column that must rise does so on the rotated axis where it loads most. The first named prevails."""
+    signs = axis_signs(pattern)
+    for name in reversed(fitted.rising):
+        if name in fitted.columns.names:
+            loadings = pattern[:, fitted.columns.names.index(name)]
+            axis = np.abs(loadings).argmax()
+            signs[axis] = np.copysign(1, loadings[axis])
+    return signs
 
 
 def check_count(fitted: Decomposition, names: Sequence[str]) -> None:

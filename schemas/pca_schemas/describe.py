@@ -16,6 +16,7 @@ from pca_schemas.base import (
     Variance,
     Verdict,
 )
+from pca_schemas.cluster import Mark
 
 
 class DescribeArguments(Arguments):
@@ -24,7 +25,8 @@ class DescribeArguments(Arguments):
         None, min_length=1, description="Numbered from 1. Default: the kept ones, up to 10."
     )
     columns: list[str] | None = Field(
-        None, description="Columns to look up; * is a wildcard. Default: the most telling."
+        None,
+        description="To look up (* is a wildcard); a category gets its groups' means. Default: the most telling.",
     )
     rows: list[str] | None = Field(None, description="Row names to look up. Default: the most telling.")
     rotation: RotationChoice = "none"
@@ -101,6 +103,7 @@ class Category(Result):
     p_value: Statistic | None = Field(
         description="Pillai's, for the column over all described axes. Null for too few rows."
     )
+    marks: list[Mark] | None = Field(None, description="If named in `columns`: the means that set the level apart.")
 
 
 class Pair(Result):

@@ -30,7 +30,9 @@ class FitArguments(ShapedTableArguments):
         "none", "log", "log1p", "log_counts", "hellinger", "clr", "snv", "l2", "derivative", "difference", "log_return"
     ] = in_reference("Default none. A transform of the values; see transforms.md.", "none")
     log_columns: tuple[str, ...] = Field((), description="Skewed columns to log.")
-    positive: tuple[str, ...] = Field((), description="Columns that must rise with PC1, PC2, ..., as for an index.")
+    positive: tuple[str, ...] = Field(
+        (), description="Columns that must rise with PC1, PC2, ..., as for an index. Rotated axes follow."
+    )
     top_variable: Count | None = Field(None, description="Fit only this many most variable columns.")
     sample_size: Count | None = Field(None, description="Rows behind a covariance matrix.")
     solver: Literal["auto", "svd", "iterative"] = Field("auto", description="Default auto, which is exact.")

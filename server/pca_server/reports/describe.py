@@ -1,6 +1,6 @@
 """The result of pca_describe."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from pca_core.interpretation.variables import centre_cos2, is_mixed, telling_ord
 from pca_core.model import Model
 from pca_core.phrases import clip
 from pca_schemas import describe as schema
+from pca_schemas.cluster import Mark
 from pca_server.analysis import Analysis
 from pca_server.reports.common import WARNING_PARTS, shown, verdict_report, warning_reports
 from pca_server.reports.misplaced_rows import MisplacedRows
@@ -67,6 +68,8 @@ class Description:
     rows: RankedRows
     supplementary_rows: RankedRows | None
     relating: Relating
+    # By column and level, for the categories that the caller named.
+    marks: Mapping[int, Mapping[str, list[Mark]]]
     misplaced: MisplacedRows
     skipped_columns: int
     rotated: Rotated | None
@@ -77,7 +80,8 @@ def describe_result(
     arguments: schema.DescribeArguments, analysis: Analysis, found: Description
 ) -> schema.DescribeResult:
     model, components, offset = analysis.model, found.components, arguments.offset
-    supplementary, levels = found.relating.supplementary(components, found.tried), found.relating.levels(components)
+    supplementary = found.relating.supplementary(components, found.tried)
+    levels = found.relating.levels(components, found.marks)
     has_correlations = offset == 0 and not model.columns.has_shares
     is_brief = not arguments.model_fields_set & {"columns", "rows", "offset", "limit"}
     correlations = _correlations(analysis, is_brief) if has_correlations else None
@@ -151,6 +155,7 @@ def describe_result(
         Part(("correlations.strongest_pairs",), 3, spare=(0, _BRIEF_PAIRS)),
         Part(_BY_COMPONENT, 2, omitted.COMPONENTS, least=10, beyond=len(found.asked) - len(components)),
         Part(("supplementary", "rotation.supplementary"), 1, omitted.SUPPLEMENTARY, least=5, beyond=weaker_columns),
+        Part(("categories.marks",), 0, least=2),
         Part(
             ("categories", "rotation.categories"),
             1,

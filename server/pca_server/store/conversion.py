@@ -72,6 +72,7 @@ def to_stored(record: Record) -> tuple[schema.Model, Arrays]:
         rank=model.rank,
         solver=_taken(schema.Solver, model.solver),
         ties=model.ties,
+        rising=model.rising,
         baseline=_taken(schema.Baseline, record.baseline),
         dependence=None if model.dependence is None else _taken(schema.Dependence, model.dependence),
         verdict=None if record.verdict is None else stored_verdict(record.verdict),
@@ -105,6 +106,7 @@ def from_stored(heading: schema.Heading, stored: schema.Model, arrays: Arrays) -
         ddof=stored.options.ddof,
         options=Options(**dict(stored.options)),
         ties=stored.ties,
+        rising=stored.rising,
         dependence=None if stored.dependence is None else Dependence(**dict(stored.dependence)),
     )
     return Record(

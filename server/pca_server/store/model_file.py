@@ -1,7 +1,9 @@
 """The model file: a zip of JSON and .npy members, each under the zip's checksum. Nothing is pickled."""
 
+import errno
 import io
 import json
+import logging
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,10 +12,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
-from pca_core.arrays import Array
 from pca_core.errors import OverBudgetError, PcaError
 from pca_core.runtime.supervision import CancelledError, claim
-from pca_server.files.npy import HEADER_LOCK
+from pca_server.files.npy import read_array
 from pca_server.store.conversion import from_stored, to_stored
 from pca_server.store.migrations import migrate
 from pca_server.store.record import Record
@@ -53,17 +54,12 @@ def read_record(path: Path) -> Record:
         size = sum(member.file_size for member in archive.infolist())
         claim(2 * size, "Opening this model", "Refit with fewer components")
         arrays = {
-            name.removesuffix(".npy"): _array(archive.read(name))
+            name.removesuffix(".npy"): read_array(io.BytesIO(archive.read(name)))
             for name in archive.namelist()
             if name.endswith(".npy")
         }
         document, arrays = migrate(heading.format, json.loads(archive.read("model.json")), arrays)
         return from_stored(heading, Model.model_validate(document), arrays)
-
-
-def _array(member: bytes) -> Array:
-    with HEADER_LOCK:
-        return np.lib.format.read_array(io.BytesIO(member), allow_pickle=False)
 
 
 def _heading(archive: zipfile.ZipFile, path: Path) -> Heading:
@@ -82,12 +78,16 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as archive:
             yield archive
-    except (FileNotFoundError, MemoryError, SystemError, OverBudgetError, CancelledError):
+    except (MemoryError, SystemError, OverBudgetError, CancelledError):
         raise
     except Exception as error:
+        # A damaged offset gives EINVAL. Any other refusal, such as for too many open files, says nothing of the file.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
         problems = {problem["type"] for problem in error.errors()} if isinstance(error, ValidationError) else set()
         if isinstance(error, _NewerFormatError) or problems & _SIGNS_OF_A_NEWER_RELEASE:
             cause = f"Model {path.stem} was made by a newer pca-mcp. Its file is sound: upgrade pca-mcp to open it."
         else:
             cause = f"The file of model {path.stem} is damaged. Remove it with pca_delete, and fit the table again."
+            logging.getLogger(__name__).warning("Model %s cannot be read: %r", path.stem, error)
         raise PcaError("model_corrupt", cause) from error

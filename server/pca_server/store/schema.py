@@ -259,6 +259,7 @@ class Model(Stored):
     rank: int | None
     solver: Solver
     ties: tuple[int, ...]
+    rising: tuple[str, ...] = ()
     baseline: Baseline
     # Both None in a model from format 1.
     dependence: Dependence | None

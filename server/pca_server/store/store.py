@@ -75,7 +75,8 @@ class Store:
                 if self._is_model(path.stem):
                     status = path.stat()
                     found.append(_cached_heading(path, status.st_mtime_ns, status.st_size))
-            except FileNotFoundError:
+            except (FileNotFoundError, PermissionError):
+                # Just deleted, or another user's.
                 continue
             except PcaError as error:
                 unreadable[path.stem] = str(error)

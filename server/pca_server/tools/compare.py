@@ -9,7 +9,6 @@ from pca_core.arrays import Array, largest, pick, ratio
 from pca_core.errors import PcaError
 from pca_core.findings import Code
 from pca_core.inference.comparison import (
-    LEVEL,
     Difference,
     Match,
     Rows,
@@ -23,6 +22,7 @@ from pca_core.inference.evidence import Evidence
 from pca_core.inference.moved_means import moved_means
 from pca_core.inference.verdict import FEWEST_ROWS
 from pca_core.inference.witnesses import JUDGED_COMPONENTS
+from pca_core.interpretation.links import LEVEL
 from pca_core.model import Model
 from pca_core.phrases import clip, quoted
 from pca_core.projection import Projection

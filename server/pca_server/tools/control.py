@@ -56,14 +56,16 @@ def control_of(arguments: PlotArguments, record: Record, origin: Origin | None, 
         blamed = blamed_columns(watch, source.project(source.table.take(rising)), ordering)
         return [blamed[place] for place in np.searchsorted(rising, places).tolist()]
 
-    ordering, alarm = column_ordering(model), first_alarm(source)
+    ordering = column_ordering(model)
+    alarm, rows_before_alarm = first_alarm(source)
+    setting = Setting(model, record.verdict or (), rows_before_alarm=rows_before_alarm)
     worst = watch.worst(ordering)
     findings = source.findings + (source.monitor.findings(watch) if source.monitor else [])
     sentences = [
         limits_sentence(watch),
         alarm_sentence(alarm, watch) if source.monitor else "",
         outlier_sentence(model, watch, worst, names_at(np.array([row.position for row in worst], np.intp))),
-        *(headline_of([each]) for each in word_findings(findings, Setting(model, record.verdict or ()))),
+        *(headline_of([each]) for each in word_findings(findings, setting)),
     ]
     times = Times.of(source.table, source.roles, source.columns, positions, origins)
     run = Run(times, positions, values, names_at, _labelled(arguments, source, positions))

@@ -17,6 +17,7 @@ from pca_server.analysis import Analysis, check_components, verdict_of
 from pca_server.outputs import find_destination
 from pca_server.reports.common import PAGE_NUMBERS
 from pca_server.reports.describe import Description, describe_result, figures_of
+from pca_server.reports.group_marks import level_marks
 from pca_server.reports.misplaced_rows import MisplacedRows
 from pca_server.reports.other_columns import OtherColumns, Relating
 from pca_server.reports.projection_file import write_projection
@@ -30,6 +31,8 @@ from pca_server.wording.worded import Setting
 from pca_server.workspace import Workspace
 
 _MOST_COMPONENTS = 40
+# The means of a category's groups cost a pass each.
+_MARKED_CATEGORIES = 3
 _VARIABLES, _ROWS, _LONGEST_PAGE = 20, 10, 300
 
 
@@ -83,6 +86,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
             write_table(output, path, destination.suffix)
 
     page = _page(arguments, _LONGEST_PAGE if arguments.columns else _VARIABLES, len(components))
+    marked = others.categorical[:_MARKED_CATEGORIES] if named_others else []
     description = Description(
         verdict=verdict,
         warnings=warnings,
@@ -94,6 +98,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
         rows=rows,
         supplementary_rows=supplementary_rows,
         relating=relating,
+        marks={column: level_marks(analysis, column, relating.largest_levels(column)) for column in marked},
         misplaced=misplaced,
         skipped_columns=others.skipped,
         rotated=rotated,

@@ -91,7 +91,7 @@ def run(arguments: FitArguments, workspace: Workspace) -> FitResult:
     record = Record(
         heading, model, verdict, warnings, origin, table.has_names, label, weight, measure_baseline(model, rows, order)
     )
-    result = fit_result(record, analysis, verdict, notes + turns)
+    result = fit_result(record, analysis, verdict, witnesses, notes + turns)
     call = current_call.get()
     call.confirm_sources()
     workspace.store.save(record)

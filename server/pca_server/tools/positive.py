@@ -28,7 +28,7 @@ def with_positive(analysis: Analysis, names: Sequence[str]) -> tuple[Model, list
     is_number = model.columns.share_factor == 0 if model.options.has_categories else slice(None)
     fitted = set(analysis.selection.columns[model.columns.source[is_number]].tolist())
     levels = set(model.columns.names) if model.options.has_categories else set()
-    correlations, sentences = [], []
+    rising, correlations = [], []
     for axis, given in enumerate(names):
         column = None if given in levels else find_column(table, given, "positive")
         name = given if column is None else table.names[column]
@@ -36,8 +36,9 @@ def with_positive(analysis: Analysis, names: Sequence[str]) -> tuple[Model, list
             correlations.append(fitted_correlation(model, name, axis))
         else:
             correlations.append(_outside(analysis, column, axis))
-        sentences.append(turned_to(name, axis + 1, correlations[-1]))
-    return turned(model, correlations), sentences
+        rising.append(name)
+    sentences = [turned_to(name, axis + 1, correlations[axis]) for axis, name in enumerate(rising)]
+    return turned(model, rising, correlations), sentences
 
 
 def _outside(analysis: Analysis, column: int, axis: int) -> float:

@@ -91,7 +91,7 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
         findings.append(IncompleteNewRows(done.incomplete - done.empty, done.empty))
     if source.monitor:
         findings += source.monitor.findings(done.watch)
-        done.alarm = first_alarm(source)
+    done.alarm, rows_before_alarm = first_alarm(source)
     # Its verdict only adds advice here, which is not worth reading an old model's table for.
     verdict = record.verdict or ()
     origin = source.origin or origin
@@ -101,7 +101,7 @@ def run(arguments: TransformArguments, workspace: Workspace) -> TransformResult:
     warnings = repeated(record.warnings, also)
     if arguments.n_components:
         warnings = reminders(model, verdict, record.warnings, None if count == model.n_components else count, also)
-    warnings += word_findings(findings, Setting(model, verdict, asked=asked))
+    warnings += word_findings(findings, Setting(model, verdict, asked=asked, rows_before_alarm=rows_before_alarm))
     report = input_report(origin, source.table, source.label) if origin else None
     return transform_result(arguments, model, count, done, warnings, report, destination.path if destination else None)
 

@@ -48,6 +48,8 @@ from pca_server.workspace import Workspace
 _NAMED_LEVELS = 5
 # An alarm's columns are those of its first rows, before the fault has spread to all the others.
 _BLAMED_ROWS, _ALARM_COLUMNS = 20, 5
+# With a smaller share of the rows before an alarm, the figures of all the rows are those of the fault.
+_LATE_ONSET = 0.05
 
 
 @dataclass
@@ -230,17 +232,23 @@ def scores_in(arguments: TransformArguments, model: Model, origin: Origin | None
     return Source(table, roles, roles.label, table.n_rows, len(slots), pieces, slots, findings=rows_left_out(table))
 
 
-def first_alarm(source: Source) -> Alarm | None:
-    """Once the monitor has seen every row. First by date, where the rows have one."""
+def first_alarm(source: Source) -> tuple[Alarm | None, int]:
+    """Once the monitor has seen every row. First by date, where the rows have one.
+
+    With it comes the number of earlier rows, or 0 if they are too few to matter.
+    """
     table, monitor = source.table, source.monitor
     if monitor is None or source.project is None or not monitor.guard.flagged:
-        return None
-    if (positions := monitor.alarm_rows(order_in_time(table, source.roles, source.columns))) is None:
-        return None
+        return None, 0
+    order = order_in_time(table, source.roles, source.columns)
+    if (positions := monitor.alarm_rows(order)) is None:
+        return None, 0
     cells = table.take(positions[:_BLAMED_ROWS])
     rows = source.project(cells)
-    return Alarm(
+    alarm = Alarm(
         row=int(cells.row_origins()[0]) + 1,
         name=clip(row_names(table, cells, source.label)[0]),
         columns=shown(monitor.guard.blame(rows, column_ordering(rows.model), _ALARM_COLUMNS)),
     )
+    earlier = int(np.argmax(order == positions[0]))
+    return alarm, earlier if earlier >= _LATE_ONSET * len(order) else 0

@@ -112,7 +112,7 @@ def _close_eigenvalues(finding: found.CloseEigenvalues, setting: Setting) -> Wor
     headline = f"The cut after PC{cut} is {how}: {_run_sentence(setting, [cut, cut + 1])}"
     detail = " ".join(sentences) if len(finding.pairs) > 1 else ""
     group = next((axis.group for axis in setting.verdict if axis.component == cut), ())
-    if not group or group[-1] == cut:
+    if not group:
         return worded(finding, headline, detail)
     advice = f"Keep {component_names(group)} together."
     # A tie that takes in PC1 is worth a warning wherever the cut falls, so no other count would end it.
@@ -122,15 +122,19 @@ def _close_eigenvalues(finding: found.CloseEigenvalues, setting: Setting) -> Wor
 
 def _run_sentence(setting: Setting, run: Sequence[int]) -> str:
     model, first, second, last = setting.model, run[0], run[1], run[-1]
-    holds_alone = any(axis.status == "loose" and axis.component in run for axis in setting.verdict)
+    loose = [axis.component for axis in setting.verdict if axis.status == "loose" and axis.component in run]
     pair = f"{sized(model, first)} and {sized(model, second)}"
-    if _are_near_equal(model, first, last) and not holds_alone:
+    if _are_near_equal(model, first, last) and not loose:
         return f"{pair} are tied." if last == second else f"{sized(model, first)} to {sized(model, last)} are tied."
-    if last == second:
-        apart = f"{pair} cannot be separated with {sample_size(model)}."
-    else:
-        apart = f"{pair} cannot be separated with {sample_size(model)}, nor can the next neighbours up to PC{last}."
-    return f"{apart} They could change places in another sample." if holds_alone else apart
+    apart = f"{pair} cannot be separated with {sample_size(model)}"
+    if last > second:
+        apart += f", nor can the next neighbours up to PC{last}"
+    if not loose:
+        return f"{apart}."
+    return (
+        f"{apart}. That is about their order of size: in broad sense, {component_names(loose)} would still come "
+        "again, perhaps under another number."
+    )
 
 
 def _are_near_equal(model: Model, first: int, last: int) -> bool:

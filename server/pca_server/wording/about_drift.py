@@ -10,7 +10,11 @@ from pca_server.wording.worded import Worded, worded
 _MOST_PLACES = 3
 
 
-def word_drift(finding: found.Finding) -> Worded:
+def word_drift(finding: found.Finding, rows_before_alarm: int) -> Worded:
+    # Those rows water down the size of a fault.
+    opening = (
+        f"Over all the rows, the {rows_before_alarm:,} before the alarm included, the" if rows_before_alarm else "The"
+    )
     match finding:
         case found.Drift(statistic, count, n_rows, confidence):
             name, meaning = {
@@ -25,17 +29,18 @@ def word_drift(finding: found.Finding) -> Worded:
             )
         case found.MeanMoved(sizes) if finding.components or finding.columns:
             moves = _at_places(finding, [f"{size:+.2f}" for size in sizes])
-            return worded(finding, f"The mean has moved, in fitted standard deviations, by {moves}.")
+            return worded(finding, f"{opening} mean has moved, in fitted standard deviations, by {moves}.")
         case found.MeanMoved((size,)):
             return worded(
                 finding,
-                f"The mean has moved by about {size:.1f} standard deviations, outside the kept components.",
+                f"{opening} mean has moved by about {size:.1f} standard deviations, outside the kept components.",
             )
         case found.SpreadChanged(ratios, overall):
             changes = [] if overall is None else [f"{_times(overall)} in all"]
             if ratios:
                 changes.append(_at_places(finding, [_times(ratio) for ratio in ratios]))
-            return worded(finding, f"The spread has changed: against the fitted variance, it is {'; '.join(changes)}.")
+            spread = "Over all the rows, the spread" if rows_before_alarm else "The spread"
+            return worded(finding, f"{spread} has changed: against the fitted variance, it is {'; '.join(changes)}.")
     raise TypeError(f"no words for {type(finding).__name__}")
 
 

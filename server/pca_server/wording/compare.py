@@ -69,9 +69,10 @@ def _new_axis_sentence(found: Comparison) -> str:
     pairs = zip(*(model.fractions[: len(found.matches)] for model in found.models), strict=True)
     for number, (first, second) in enumerate(pairs, 1):
         if found.differs and max(first, second) >= max(_NOTABLE_SHARE, _MANY_TIMES * min(first, second)):
+            richer, poorer = ("first", "second") if first > second else ("second", "first")
             return (
-                f"The {'first' if first > second else 'second'} varies in one more way: PC{number} holds "
-                f"{percent(first)} in the first and {percent(second)} in the second."
+                f"The {richer} varies in one more way: PC{number} holds {percent(max(first, second))} of it, and no "
+                f"axis of the {poorer} from PC{number} on holds over {percent(min(first, second))}."
             )
     return ""
 

@@ -14,7 +14,7 @@ from pca_schemas import describe as schema
 from pca_server.wording.axes import axis_description, poles_sentence
 from pca_server.wording.links import Relations, link_sentences
 from pca_server.wording.phrases import component_names, paragraph, percent, short
-from pca_server.wording.telling_rows import Standout, pair_sentence, row_ends_sentence, standout_sentence
+from pca_server.wording.telling_rows import Standout, making_sentences, row_ends_sentence, standout_sentence
 from pca_server.wording.verdict import rotation_caution, verdict_sentence
 from pca_server.wording.worded import OVERRIDING, Worded, headline_of
 
@@ -38,18 +38,15 @@ def description_summary(
     shown = [components[0], *(number for number in components[1:_SUMMARISED_AXES] if number not in unstable)]
     axes = [axis_description(model, number, ordering) for number in shown]
     links = link_sentences(relations, "PC", model.n_components, unstable)
-    # Rows that make an axis are part of its description, even where they are not worth alarm.
-    making = [each.headline for each in warnings if each.code == "influential_rows" and each.components[0] in shown]
-    row = making[0] if making else headline_of(warnings, "influential_rows")
+    making = making_sentences(warnings, () if model.counts else rows, shown, model.n_rows)
+    row = " ".join(making) or headline_of(warnings, "influential_rows")
     if model.counts:
         axes = [
             f"{axis} {row_ends_sentence(rows, number, model.n_rows)}".rstrip()
             for axis, number in zip(axes, shown, strict=True)
         ]
     else:
-        warned = {number for each in warnings if each.code == "influential_rows" for number in each.components}
-        pair = pair_sentence(rows, [number for number in shown if number not in warned], model.n_rows)
-        row = f"{row} {pair}".strip() or standout_sentence(rows)
+        row = row or standout_sentence(rows)
     opening = headline_of(warnings, *OVERRIDING)
     arch = headline_of(warnings, "arch_effect")
     sentences = [opening, *axes, arch, verdict_sentence(model, verdict, components), *links, misplaced, row]

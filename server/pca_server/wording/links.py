@@ -9,6 +9,8 @@ from pca_server.wording.phrases import component_names, short
 _MOST_LINKS, _MOST_OTHER_AXES = 3, 2
 # An axis separates groups if half of its variance lies between them. Cohen calls a share under 6% small.
 _SEPARATING, _SEPARATING_TOGETHER, _SLIGHT = 0.5, 0.7, 0.06
+# Many levels explain a share by chance alone. From this much on, it is given beside theirs.
+_NOTABLE_BY_CHANCE = 0.15
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,11 @@ class Tie:
     correlation: float | None = None
     ends: tuple[str, str] | None = None
     n_levels: int = 0
+
+    @property
+    def by_chance(self) -> float:
+        """The mean share where there is no link."""
+        return 1 - (1 - self.share) / (1 - self.strength) if self.strength < 1 else 0
 
 
 @dataclass(frozen=True)
@@ -101,9 +108,11 @@ def _link_clause(name: str, tie: Tie, axis: str) -> str:
         return f"'{name}' {'rises' if tie.correlation > 0 else 'falls'}{slightly} along {axis} ({_figure(tie)})"
     high, low = map(short, tie.ends)
     separates = ", which separates them" if tie.strength >= _SEPARATING else ""
+    figure = _figure(tie)
+    if tie.by_chance >= _NOTABLE_BY_CHANCE and not separates:
+        figure += f", where chance alone gives about {tie.by_chance:.1g}"
     return (
-        f"The levels of '{name}' differ{slightly} on {axis}{separates} ({_figure(tie)}), with '{high}' high and "
-        f"'{low}' low"
+        f"The levels of '{name}' differ{slightly} on {axis}{separates} ({figure}), with '{high}' high and '{low}' low"
     )
 
 

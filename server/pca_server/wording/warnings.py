@@ -32,7 +32,7 @@ def word_findings(findings: Iterable[Finding], setting: Setting) -> tuple[Worded
         if isinstance(finding, Suspect | WrongShape):
             return word_table_finding(finding, setting.asked)
         if finding.code == "drift":
-            return word_drift(finding)
+            return word_drift(finding, setting.rows_before_alarm)
         if isinstance(finding, DependentRows | SizeEffect | SkewedColumns | Arch | RowsWithoutCounts):
             return word_pattern(finding, setting)
         if finding.code == "missing_values":

@@ -61,6 +61,8 @@ class Setting:
     asked: Asked = Asked()
     # Whether the call is the fit. Any other would refuse the fit's arguments.
     is_fit: bool = False
+    # Of new rows, how many come before an alarm that begins late.
+    rows_before_alarm: int = 0
 
 
 def worded(finding: Finding, headline: str, detail: str = "", fix: Fix | None = None) -> Worded:

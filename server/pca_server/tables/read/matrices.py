@@ -15,7 +15,7 @@ from pca_core.inputs import as_matrix
 from pca_core.phrases import clip, quoted
 from pca_core.runtime.supervision import checkpoint, claim, memory_limit
 from pca_server import limits
-from pca_server.files.npy import HEADER_LOCK
+from pca_server.files.npy import HEADER_LOCK, read_array
 from pca_server.files.versions import Version
 from pca_server.tables.plan import Page
 from pca_server.tables.read.frames import sheet_of_frames, slices_of
@@ -83,7 +83,7 @@ def open_npy(file: Version) -> Sheet:
         raise PcaError("unreadable_table", f"The .npy file is cut short of its {shape} array. Save it again.")
     if dtype.names:
         claim(4 * file.size, "Reading this array")
-        return _open_array(np.load(io.BytesIO(file.read_bytes())), "npy")
+        return _open_array(read_array(io.BytesIO(file.read_bytes())), "npy")
     _check_array(shape, dtype)
     n_rows, width = shape
 
@@ -127,9 +127,10 @@ def _open_arrays(stream: IO[bytes], request: Request) -> Sheet:
         from scipy import sparse
 
         claim(2 * sum(sizes.values()), "Reading this sparse matrix")
-        with np.load(rewound()) as arrays:
+        with HEADER_LOCK, np.load(rewound()) as arrays:
             check_sparse_shape(*map(int, arrays["shape"]))
-        return open_sparse(sparse.load_npz(rewound()), Page("npz"))
+            matrix = sparse.load_npz(rewound())
+        return open_sparse(matrix, Page("npz"))
     tables = [
         name for name, (shape, dtype) in shapes.items() if (len(shape) == 2 and dtype.kind in "fiub") or dtype.names
     ]
@@ -142,8 +143,9 @@ def _open_arrays(stream: IO[bytes], request: Request) -> Sheet:
     if not shapes[name][1].names:
         _check_array(*shapes[name])
     claim(2 * sizes[name], f"Unpacking array '{clip(name)}'", "Save it as .npy, which is read in pieces")
-    with np.load(rewound()) as arrays:
-        return _open_array(arrays[name], "npz", name)
+    with HEADER_LOCK, np.load(rewound()) as arrays:
+        array = arrays[name]
+    return _open_array(array, "npz", name)
 
 
 def open_sparse(matrix: Any, page: Page) -> Sheet:

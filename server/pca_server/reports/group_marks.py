@@ -1,5 +1,6 @@
-"""What marks each cluster: among the fitted columns, the other numbers and the other categories."""
+"""What marks each cluster, or each level of a category: among the fitted columns, and any others."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,10 +41,24 @@ class _Tallied:
         )
 
 
-def cluster_marks(analysis: Analysis, positions: Array, labels: Array) -> list[list[Mark]]:
-    """`positions` are those of the fitted rows, which `labels` are of. It costs a pass."""
-    model, table, others = analysis.model, analysis.table, OtherColumns.of(analysis, None)
-    sizes, numeric = np.bincount(labels), [column for column in others.numeric if column not in others.categorical]
+def level_marks(analysis: Analysis, column: int, counts: Mapping[str, int]) -> dict[str, list[Mark]]:
+    """For the levels that `counts` names. Any other rows count only towards the overall means."""
+    places, rest = {level: place for place, level in enumerate(counts)}, len(counts)
+
+    def groups_of(part: Projected) -> Array:
+        codes, levels = level_codes(column_text(analysis.table, part.cells, column))
+        return np.asarray(np.array([*(places.get(level, rest) for level in levels), rest])[codes])
+
+    sizes = np.array([*counts.values(), analysis.model.n_rows - sum(counts.values())])
+    return dict(zip(counts, group_marks(analysis, groups_of, sizes, OtherColumns([], [])), strict=False))
+
+
+def group_marks(
+    analysis: Analysis, groups_of: Callable[[Projected], Array], sizes: Array, others: OtherColumns
+) -> list[list[Mark]]:
+    """`groups_of` numbers the fitted rows' groups from 0. It costs a pass."""
+    model, table = analysis.model, analysis.table
+    numeric = [column for column in others.numeric if column not in others.categorical]
     sources = table.slots(analysis.selection.columns[model.columns.source])
     are_shares = model.options.preprocess in ABOUT_THE_MIX
     # After any other step on whole rows, the file's own values say nothing of what was clustered.
@@ -55,7 +70,7 @@ def cluster_marks(analysis: Analysis, positions: Array, labels: Array) -> list[l
 
     def tally(part: Projected) -> _Tallied:
         block = part.rows.block
-        own, weights = labels[np.searchsorted(positions, block.row_positions())], block.row_weights()
+        own, weights = groups_of(part), block.row_weights()
         memberships = (own == np.arange(len(sizes))[:, None]) * weights
         centre = np.zeros(len(sources)) if is_sparse(block.values) else model.columns.centre
         raw = numbers = None

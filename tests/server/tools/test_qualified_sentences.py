@@ -1,0 +1,116 @@
+"""Sentences that would mislead without the fact that goes with them."""
+
+import re
+
+import numpy as np
+import pytest
+
+from tests.clients import statuses, warning
+from tests.tables import csv_text
+
+
+def exact_table(sds, n_rows, seed=0):
+    """Uncorrelated columns with exactly these standard deviations."""
+    draws = np.random.default_rng(seed).standard_normal((n_rows, len(sds)))
+    return np.linalg.qr(draws - draws.mean(axis=0))[0] * np.sqrt(n_rows - 1) * sds
+
+
+def shares_of_axis(x, axis):
+    return np.linalg.svd(x - x.mean(axis=0), full_matrices=False)[0][:, axis] ** 2
+
+
+def test_a_fit_names_two_rows_that_make_much_of_its_axis(tools):
+    rng = np.random.default_rng(0)
+    level = np.r_[-3.4, 3.1, np.linspace(-1.2, 1.2, 22)]
+    x = level[:, None] + 0.2 * rng.standard_normal((24, 4))
+    names = [f"r{row}" for row in range(24)]
+    model = tools.fit(text=csv_text(x, "abcd", names))
+    claim = f"Rows 'r0' and 'r1' alone make {shares_of_axis(x, 0)[:2].sum():.1%} of PC1."
+    assert claim in model["summary"]
+    assert claim in tools.describe(model_id=model["model_id"])["summary"]
+    assert " make " not in tools.fit(text=csv_text(x[2:], "abcd", names[2:]))["summary"]
+
+
+def test_a_graver_warning_does_not_hide_the_rows_that_make_a_clear_axis(tools):
+    rng = np.random.default_rng(0)
+    first, second = rng.standard_normal((2, 200, 1))
+    second[:4] = [[16], [15], [14], [13]]
+    x = np.hstack([first + 0.3 * rng.standard_normal((200, 9)), second + 0.3 * rng.standard_normal((200, 3))])
+    x[:, -1] = np.arange(200) % 3 + 1
+    model = tools.fit(text=csv_text(x, [*"abcdefghijk", "class"]), scale="standard")
+    assert model["warnings"][0]["code"] == "suspect_values"
+    assert model["summary"].count("PC2 separates 4 rows from the rest") == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_doubtful_gap_crosses_the_edge_of_a_group(tools, seed):
+    named = 0
+    for third in np.linspace(0.62, 0.8, 10):
+        x = exact_table([1, 0.98, third, 0.1], 50, seed)
+        model = tools.fit(data=x.tolist(), n_components=2)
+        if model["verdict"][0].get("group") == [1, 2]:
+            assert warning(model, "spectral_gap")["components"] == [1, 2]
+            named += 1
+    assert named
+
+
+def test_a_loose_axis_beside_a_doubtful_gap_keeps_its_sense(tools):
+    model = tools.fit(data=exact_table(np.sqrt([10, 5.4, 0.1]), 41).tolist())
+    assert statuses(model)[:2] == ["loose", "loose"]
+    assert "in broad sense, PC1 and PC2 would still come again" in warning(model, "spectral_gap")["message"]
+
+
+@pytest.mark.parametrize(("onset", "is_qualified"), [(150, True), (0, False)])
+def test_drift_says_when_it_averages_over_rows_before_the_alarm(tools, onset, is_qualified):
+    rng = np.random.default_rng(0)
+    fitted, new = rng.standard_normal((2, 300, 4)) * [3, 2, 1, 1]
+    new[onset:, 3] += 9
+    result = tools.transform(model_id=tools.fit(data=fitted.tolist(), n_components=2)["model_id"], data=new.tolist())
+    assert result["first_alarm"]["row"] == onset + 1
+    assert ("Over all the rows, the 150 before the alarm included, the mean" in result["summary"]) == is_qualified
+    assert ("Over all" in warning(result, "drift")["message"]) == is_qualified
+
+
+@pytest.mark.parametrize(("n_levels", "by_chance"), [(31, "0.3"), (3, None)])
+def test_what_many_levels_explain_by_chance_is_given(tools, n_levels, by_chance):
+    """The mean of η² is (levels − 1) / (rows − 1)."""
+    rng = np.random.default_rng(3)
+    codes = rng.permutation(np.arange(101) % n_levels)
+    x = exact_table([2, 0.3], 101)
+    x[:, 0] += 1.7 * np.sign(codes % 3 - 0.5)
+    lines = [f"{a},{b},kind {code}" for (a, b), code in zip(x, codes, strict=True)]
+    model = tools.fit(text="\n".join(["a,b,kind", *lines]))
+    summary = tools.describe(model_id=model["model_id"], columns=["kind"])["summary"]
+    assert "The levels of 'kind' differ on PC1" in summary
+    stated = re.search(r"chance alone gives about ([\d.]+)\)", summary)
+    assert (stated and stated[1]) == by_chance
+
+
+@pytest.mark.parametrize("options", [{}, {"log_columns": ["a", "b", "c"], "scale": "standard"}])
+def test_a_named_category_gets_its_groups_means_in_the_units_of_the_file(tools, options):
+    rng = np.random.default_rng(0)
+    kinds = rng.permutation(["pine"] * 30 + ["oak"] * 50 + [""] * 10)
+    x = rng.uniform(10, 12, (90, 3)) + np.outer(kinds == "pine", [5, 0, -4])
+    lines = [f"{a},{b},{c},{kind}" for (a, b, c), kind in zip(x, kinds, strict=True)]
+    model_id = tools.fit(text="\n".join(["a,b,c,kind", *lines]), **options)["model_id"]
+    levels = tools.describe(model_id=model_id, columns=["kind"])["categories"]
+    assert [level["level"] for level in levels] == ["oak", "pine"]
+    for level in levels:
+        means = x[kinds == level["level"]].mean(axis=0)
+        found = {mark["column"]: (mark["mean"], mark["overall"]) for mark in level["marks"]}
+        assert found == {name: pytest.approx((means[at], x[:, at].mean()), 1e-5) for name, at in (("a", 0), ("c", 2))}
+    assert "marks" not in tools.describe(model_id=model_id)["categories"][0]
+
+
+@pytest.mark.parametrize("rotation", ["varimax", "oblimin"])
+@pytest.mark.parametrize("rising", [["a", "d"], ["c", "f"], ["f"]])
+def test_rotated_axes_rise_with_the_positive_columns(tools, rotation, rising):
+    rng = np.random.default_rng(0)
+    pattern = np.array([[1, 0.9, -0.8, 0, 0, 0], [0, 0, 0, 0.9, 0.8, -0.6]])
+    x = rng.standard_normal((150, 2)) @ pattern + 0.3 * rng.standard_normal((150, 6))
+    model_id = tools.fit(text=csv_text(x, "abcdef"), n_components=2, positive=rising)["model_id"]
+    scores = np.array(tools.transform(model_id=model_id, rotation=rotation)["scores"])
+    loadings = tools.describe(model_id=model_id, rotation=rotation)["rotation"]["loadings"]
+    for name in rising:
+        assert max(np.corrcoef(x[:, "abcdef".index(name)], scores.T)[0, 1:], key=abs) > 0.8
+        assert max(next(each["loading"] for each in loadings if each["name"] == name), key=abs) > 0.4
