@@ -1,17 +1,22 @@
 """Components that a few rows make."""
 
+import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from pca_core.arrays import Array, largest
+from pca_core.decomposing import Recipe, decompose
+from pca_core.errors import PcaError
 from pca_core.findings import MOST_ROWS, InfluentialRows
 from pca_core.inference.witnesses import JUDGED_COMPONENTS, Witnesses
 from pca_core.model import Model
 from pca_core.projection import Projection, reduce_fitted
-from pca_core.runtime.rows import Rows
+from pca_core.runtime.rows import Rows, rows_of
+from pca_core.solvers.solution import Demand
+from pca_core.steps.chain import Chain
 
 _FEWEST_ROWS = 8
 # The rows in question hold this share of the component's variance, and lie this many of the others'
@@ -27,6 +32,14 @@ _WIDE_GAP = 2
 _STRAGGLERS = 0.01
 # Nobody chose the default's later components, so rows that make one are not worth alarm.
 _MAPPED_COMPONENTS = 2
+# Summaries describe so many axes.
+_DESCRIBED_COMPONENTS = 3
+# Two rows are worth a mention if they make this much, and so many times what the two furthest of ordinary rows would.
+_PAIR_SHARE, _ABOVE_USUAL, _FEWEST_ROWS_FOR_A_PAIR = 0.4, 1.5, 12
+# With less than this of what the two make, the second is no partner to the first.
+_LESSER_OF_A_PAIR = 0.25
+# A sample with fewer would turn an axis by itself.
+_SAMPLED_ROWS_A_COLUMN = 10
 
 
 def influential_rows(model: Model, table: Rows, witnesses: Witnesses) -> list[InfluentialRows]:
@@ -36,12 +49,80 @@ def influential_rows(model: Model, table: Rows, witnesses: Witnesses) -> list[In
     findings = []
     for axis in range(min(model.n_components, JUDGED_COMPONENTS)):
         shares = witnesses.contributions(model, axis)
-        if found := _group_apart(model, table, witnesses, axis, shares) or _few_extremes(model, witnesses, shares):
-            findings.append(replace(found, components=(axis + 1,), severity="warning" if axis < wanted else "info"))
+        found = _group_apart(model, table, witnesses, axis, shares) or _few_extremes(model, witnesses, axis, shares)
+        if found:
+            findings.append(replace(found, severity="warning" if axis < wanted else "info"))
     return findings
 
 
-def _few_extremes(model: Model, witnesses: Witnesses, shares: Array) -> InfluentialRows | None:
+def leading_pair(model: Model, witnesses: Witnesses, passed_over: Collection[int]) -> InfluentialRows | None:
+    """Two rows that make much of an axis: no cause for a warning, but part of its description.
+
+    The components in `passed_over` are not looked at.
+    """
+    axes = [axis for axis in range(min(model.n_components, _DESCRIBED_COMPONENTS)) if axis + 1 not in passed_over]
+    pairs = (_pair(model, witnesses, axis, witnesses.contributions(model, axis)) for axis in axes)
+    return None if model.counts else next(filter(None, pairs), None)
+
+
+def turns_for_lack_of_rows(model: Model, witnesses: Witnesses) -> Array:
+    """For each leading axis, the mean squared turn that comes of samples without any of the few rows that make it.
+
+    Leaving out one row at a time cannot show that, since the others keep the axis in place.
+    """
+    turns = np.zeros(min(model.n_components, _DESCRIBED_COMPONENTS))
+    for axis in range(len(turns)):
+        shares = witnesses.contributions(model, axis)
+        found = _few_extremes(model, witnesses, axis, shares) or _pair(model, witnesses, axis, shares)
+        if found and found.count > 1 and found.without_them:
+            # Poisson's chance of none, where so many are expected.
+            turns[axis] = math.exp(-found.count) * math.radians(found.without_them[1]) ** 2
+    return turns
+
+
+def _pair(model: Model, witnesses: Witnesses, axis: int, shares: Array) -> InfluentialRows | None:
+    if model.n_rows < _FEWEST_ROWS_FOR_A_PAIR:
+        return None
+    # Of normal scores, the two largest squares sum to about this.
+    usual = 4 * (math.log(model.n_rows) - 1) / model.n_rows
+    pair = largest(shares, 2)
+    held = float(shares[pair].sum())
+    if held < max(_PAIR_SHARE, _ABOVE_USUAL * usual) or shares[pair[-1]] <= _LESSER_OF_A_PAIR * held:
+        return None
+    return _finding(model, witnesses, axis, pair, held)
+
+
+def _finding(model: Model, witnesses: Witnesses, axis: int, members: Array, held: float) -> InfluentialRows:
+    """`members` are places among the witnesses, the furthest first."""
+    return InfluentialRows(
+        len(members),
+        min(held, 1),
+        set_apart=False,
+        without_them=_fit_without(model, witnesses, axis, members),
+        components=(axis + 1,),
+        rows=tuple(witnesses.block.row_positions()[members[:MOST_ROWS]].tolist()),
+    )
+
+
+def _fit_without(model: Model, witnesses: Witnesses, axis: int, members: Array) -> tuple[int, float] | None:
+    block = witnesses.block
+    is_enough = len(block) >= min(model.n_rows, _SAMPLED_ROWS_A_COLUMN * len(model.columns))
+    if not (is_enough and axis < _DESCRIBED_COMPONENTS and model.solver.converged):
+        return None
+    others = np.delete(np.arange(len(block)), members)
+    rows = rows_of(block.values[others], (block.row_weights() * witnesses.multiplicity)[others])
+    demand, chain = Demand(JUDGED_COMPONENTS), Chain(model.columns.names, ())
+    try:
+        again = decompose(rows, chain, demand, Recipe.of(model)).kept
+    except PcaError as error:
+        if error.code not in ("no_variance", "out_of_range"):
+            raise
+        return None
+    cosines = np.abs(again.axes @ model.axes[axis, again.columns.source])
+    return int(cosines.argmax()) + 1, math.degrees(math.acos(min(cosines.max(), 1)))
+
+
+def _few_extremes(model: Model, witnesses: Witnesses, axis: int, shares: Array) -> InfluentialRows | None:
     # A tenth of a small table, five rows of a middling one, and twenty of a large one.
     few = min(max(model.n_rows // 10, 1), max(model.n_rows // 200, 5), MOST_ROWS)
     rows = largest(shares, few)
@@ -51,8 +132,7 @@ def _few_extremes(model: Model, witnesses: Witnesses, shares: Array) -> Influent
     if not len(enough):
         return None
     last = int(enough[shares[rows[enough]] >= _NOTABLE_SHARE].max(initial=enough[0]))
-    positions = witnesses.block.row_positions()[rows[: last + 1]]
-    return InfluentialRows(last + 1, min(float(held[last]), 1), set_apart=False, rows=tuple(positions.tolist()))
+    return _finding(model, witnesses, axis, rows[: last + 1], float(held[last]))
 
 
 def _group_apart(model: Model, table: Rows, witnesses: Witnesses, axis: int, shares: Array) -> InfluentialRows | None:
@@ -66,8 +146,8 @@ def _group_apart(model: Model, table: Rows, witnesses: Witnesses, axis: int, sha
             count, held, stragglers = _count_beyond(model, table, axis, side, gap)
             if stragglers > _STRAGGLERS * count or held < _HELD_SHARE:
                 continue
-        furthest = witnesses.block.row_positions()[beyond[largest(scores[beyond], MOST_ROWS)]]
-        return InfluentialRows(count, min(held, 1), set_apart=True, rows=tuple(furthest.tolist()))
+        members = beyond[largest(scores[beyond], len(beyond))]
+        return replace(_finding(model, witnesses, axis, members, held), count=count, set_apart=True)
     return None
 
 

@@ -14,6 +14,7 @@ from pca_core.inference.checks import close_eigenvalues
 from pca_core.inference.contingency import count_beyond_independence, turning_of_counts
 from pca_core.inference.distributions import chi_squared_quantile
 from pca_core.inference.gaps import tied_groups
+from pca_core.inference.influence import turns_for_lack_of_rows
 from pca_core.inference.noise import stands_above_noise
 from pca_core.inference.simulation import simulated_witnesses
 from pca_core.inference.turning import FOLLOWED_AXES, Turning, estimate_turning
@@ -113,6 +114,10 @@ def judge_axes(model: Model, table: Rows, witnesses: Witnesses | None = None) ->
             witnesses = find_witnesses(model, table) if model.has_rows else simulated_witnesses(model, table)
         turning = estimate_turning(_with_what_lies_beyond(model, table), witnesses)
         n_uneven = _count_before_an_even_rest(turning, model)
+        if model.has_rows:
+            lacking = turns_for_lack_of_rows(model, witnesses)
+            # Towards the last axis, and so out of any group.
+            turning.squared_turns[: len(lacking), -1] += lacking
 
     count = min(model.n_components, JUDGED_COMPONENTS)
     ties = [tie for tie in model.ties if _could_be_chance(turning, tie)]

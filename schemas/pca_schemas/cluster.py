@@ -20,10 +20,11 @@ class ClusterArguments(Arguments):
 class Mark(Result):
     column: str
     level: str | None = None
-    mean: Statistic = Field(
-        description="In the original units; a share for a level, in a ca, and after clr, hellinger or log_counts."
-    )
+    mean: Statistic = Field(description="In the original units. For a level, the share of the rows that have it.")
     overall: Statistic = Field(description="The same in all the rows.")
+    of_row_total: bool | None = Field(
+        None, description="Both are shares of a row's total: in a ca, and after clr, hellinger or log_counts."
+    )
     supplementary: bool | None = Field(None, description="The column was not fitted.")
 
 

@@ -154,6 +154,9 @@ class DescribeResult(Answer):
     misplaced_rows: list[MisplacedRow] | None = Field(None, description="They lie among another group: swapped?")
     supplementary_rows: list[Row] | None = None
     supplementary: list[Supplementary]
+    row_total_correlation: list[Statistic] | None = Field(
+        None, description="After clr, hellinger or log_counts: of each axis with the logarithm of the rows' totals."
+    )
     categories: list[Category]
     correlations: Correlations | None = None
     rotation: Rotation | None = None

@@ -33,7 +33,7 @@ class FitArguments(ShapedTableArguments):
     positive: tuple[str, ...] = Field(
         (), description="Columns that must rise with PC1, PC2, ..., as for an index. Rotated axes follow."
     )
-    top_variable: Count | None = Field(None, description="Fit only this many most variable columns.")
+    top_variable: Count | None = Field(None, description="Fit only this many columns of most variance.")
     sample_size: Count | None = Field(None, description="Rows behind a covariance matrix.")
     solver: Literal["auto", "svd", "iterative"] = Field("auto", description="Default auto, which is exact.")
     max_iterations: Count | None = in_reference("For the iterative solver and imputation.")

@@ -180,3 +180,12 @@ def test_another_table_is_refused(other):
     x = planted(50, 4, [3])
     with pytest.raises(PcaError, match="not the table that was fitted"):
         judge(fit(x), other(x))
+
+
+@pytest.mark.parametrize("n_rows", [200, 20_000])
+@pytest.mark.parametrize(("n_far", "status"), [(2, "unstable"), (3, "loose"), (8, "clear")])
+def test_an_axis_of_a_few_rows_holds_as_often_as_a_sample_has_any(n_rows, n_far, status):
+    """Another sample has none of them with chance exp(-n_far): 14%, 5% and 0.03%. It then lacks the axis."""
+    x = np.random.default_rng(0).standard_normal((n_rows, 40)) * np.r_[np.linspace(3, 1, 39), 0.1]
+    x[:n_far, -1] += 10 * n_rows**0.5
+    assert judge(fit(x, 2), x)[0].status == status

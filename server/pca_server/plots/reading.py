@@ -14,6 +14,7 @@ from pca_server.wording import pictures
 from pca_server.wording.axes import axis_description
 from pca_server.wording.describe import rotated_sentences
 from pca_server.wording.outliers import outlier_sentence
+from pca_server.wording.telling_rows import making_sentences
 from pca_server.wording.verdict import verdict_sentence
 
 _NAMED_GROUPS, _NAMED_OUTLIERS, _NAMED_ENDS = 12, 5, 3
@@ -36,6 +37,7 @@ def reading(figure: Figure, plane: Sequence[int], colouring: Colouring | None, t
         sentences.append(verdict_sentence(model, scene.verdict))
     else:
         sentences += axis_sentences(scene, plane)
+        sentences += [] if scene.axes.rotation else making_sentences(scene.record.axis_notes, plane)
         sentences += _ends(scene, plane) if figure.shows_dots or figure.shows_time else []
         sentences += [_colours(scene, plane, colouring), colouring.note] if colouring else []
         sentences += supplementary_rows(scene, plane).notes if figure.shows_dots and len(plane) == 2 else []

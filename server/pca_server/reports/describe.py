@@ -20,6 +20,7 @@ from pca_server.reports.misplaced_rows import MisplacedRows
 from pca_server.reports.other_columns import MOST_LEVELS_LISTED, MOST_NUMBERS_LISTED, Relating
 from pca_server.reports.rotation import Rotated, rotation_report
 from pca_server.reports.row_ranking import RankedRows
+from pca_server.reports.row_totals import RowTotals
 from pca_server.reports.trimming import Part, trimmed
 from pca_server.wording import omitted
 from pca_server.wording.axes import axis_sentence
@@ -28,7 +29,9 @@ from pca_server.wording.describe import (
     misplaced_sentence,
     projection_sentence,
     rotation_summary,
+    totals_sentence,
 )
+from pca_server.wording.steps import step_sentences
 from pca_server.wording.telling_rows import Standout
 from pca_server.wording.worded import Worded
 
@@ -47,6 +50,7 @@ _BY_COMPONENT = (
     "axes",
     *(f"variables.{figure}" for figure in ("weight", "loading", "correlation", "cos2", "contribution", "coordinate")),
     "variable_eta2.eta2",
+    "row_total_correlation",
     *(f"{within}rows.{figure}" for within in ("", "supplementary_") for figure in ("score", "cos2", "contribution")),
     *(f"{within}categories.{figure}" for within in ("", "rotation.") for figure in ("centroid", "v_test", "eta2")),
     *(f"{within}supplementary.correlation" for within in ("", "rotation.")),
@@ -58,6 +62,7 @@ _BY_COMPONENT = (
 class Description:
     verdict: Verdict
     warnings: Sequence[Worded]
+    axis_notes: Sequence[Worded]
     # Numbered from 0: all that were asked for, the first few that are shown, and those searched for links.
     asked: Array
     components: Array
@@ -71,6 +76,7 @@ class Description:
     # By column and level, for the categories that the caller named.
     marks: Mapping[int, Mapping[str, list[Mark]]]
     misplaced: MisplacedRows
+    totals: RowTotals | None
     skipped_columns: int
     rotated: Rotated | None
     saved: Path | None
@@ -102,7 +108,7 @@ def describe_result(
         misplaced_sentence(misplaced, n_misplaced, found.misplaced.sound_columns()),
     )
     if found.saved and found.saved.suffix.lower() == ".npz":
-        summary = f"{projection_sentence(len(found.asked), len(model.columns))} {summary}"
+        summary = f"{projection_sentence(len(found.asked), len(model.columns), bool(step_sentences(model)))} {summary}"
     result = schema.DescribeResult(
         model_id=arguments.model_id,
         summary=summary,
@@ -124,6 +130,7 @@ def describe_result(
         rows=_rows(found.rows),
         supplementary_rows=aside and _rows(aside),
         supplementary=supplementary[:MOST_NUMBERS_LISTED],
+        row_total_correlation=found.totals.correlations() if found.totals else None,
         categories=levels[:MOST_LEVELS_LISTED],
         correlations=correlations,
         rotation=rotation,
@@ -229,8 +236,18 @@ def _summary(
         for row, name in enumerate(ranked)
     ]
     relations = found.relating.relations(found.components, found.tried)
+    totals = totals_sentence(found.totals.following()) if found.totals else ""
     return description_summary(
-        model, found.verdict, found.warnings, analysis.ordering, numbers, relations, telling, misplaced
+        model,
+        found.verdict,
+        found.warnings,
+        analysis.ordering,
+        numbers,
+        relations,
+        telling,
+        found.axis_notes,
+        misplaced,
+        totals,
     )
 
 

@@ -5,9 +5,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from pca_core.arrays import largest
 from pca_core.inference.verdict import Verdict
-from pca_core.inference.witnesses import Witnesses
 from pca_core.interpretation.poles import End, poles
 from pca_core.interpretation.variables import adjusted_fractions
 from pca_core.model import Model
@@ -29,16 +27,13 @@ from pca_server.reports.trimming import MOST_CHARACTERS, Part, trimmed
 from pca_server.store.record import Record
 from pca_server.wording import omitted
 from pca_server.wording.fit import fit_summary
-from pca_server.wording.telling_rows import PAIR_CONTRIBUTION, Standout
 
 _SMALL_FIT_CHARACTERS, _SMALL_FIT_COLUMNS = 7999, 30
 _BRIEF = 3600
 _LISTED_COMPONENTS, _DESCRIBED_COMPONENTS, _LISTED_COLUMNS = 400, 10, 100
 
 
-def fit_result(
-    record: Record, analysis: Analysis, verdict: Verdict, witnesses: Witnesses | None, notes: Sequence[str]
-) -> FitResult:
+def fit_result(record: Record, analysis: Analysis, verdict: Verdict, notes: Sequence[str]) -> FitResult:
     model, labelled = analysis.model, analysis.model.has_rows and analysis.selection.label is not None
     count, width = model.n_components, len(model.columns)
     listed, described = min(count, _LISTED_COMPONENTS), min(count, _DESCRIBED_COMPONENTS)
@@ -47,11 +42,10 @@ def fit_result(
     names, scores = _scores(analysis) if model.has_rows and model.n_rows * count <= INLINE_NUMBERS else (None, None)
     first_row = analysis.names_in(analysis.table.survey.first_rows)[0] if labelled else None
     adjusted = adjusted_fractions(model)
-    standouts = _standouts(analysis, witnesses) if witnesses and not model.counts else []
     share = _top_variable_share(model)
     result = FitResult(
         model_id=record.heading.model_id,
-        summary=fit_summary(model, verdict, record.warnings, analysis.ordering, first_row, share, standouts),
+        summary=fit_summary(model, verdict, record.warnings, analysis.ordering, first_row, share, record.axis_notes),
         warnings=warning_reports(record.warnings),
         verdict=verdict_report(verdict),
         omitted=[],
@@ -92,22 +86,6 @@ def fit_result(
         _SMALL_FIT_CHARACTERS if small else MOST_CHARACTERS,
         _BRIEF if model.options.count_is_default else None,
     )
-
-
-def _standouts(analysis: Analysis, witnesses: Witnesses) -> list[Standout]:
-    """The two rows that add most to each of the first two axes, if they could make much of it."""
-    found = []
-    for axis in range(min(analysis.model.n_components, 2)):
-        shares = witnesses.contributions(analysis.model, axis)
-        pair = largest(shares, 2)
-        # Looking up a name can cost a pass.
-        if shares[pair].sum() >= PAIR_CONTRIBUTION:
-            names = analysis.names_at(witnesses.block.row_positions()[pair])
-            found += [
-                Standout(name, axis + 1, witnesses.scores[row, axis], shares[row])
-                for name, row in zip(names, pair, strict=True)
-            ]
-    return found
 
 
 def _scores(analysis: Analysis) -> tuple[list[str], list[list[float]]]:

@@ -8,17 +8,15 @@ import numpy as np
 from pca_core.arrays import Array, is_sparse, largest, take_columns
 from pca_core.clustering.marks import ClusterSums
 from pca_core.phrases import clip
-from pca_core.steps.counts import row_totals
 from pca_core.steps.indicators import Indicators
 from pca_core.steps.transforms import Transform, divide_rows
 from pca_schemas.cluster import Mark
 from pca_server.analysis import Analysis, Projected
 from pca_server.reports.other_columns import OtherColumns
+from pca_server.reports.row_totals import ABOUT_THE_MIX, totals_of
 from pca_server.tables.columns import column_text, columns_as_matrix, level_codes
 
 _MOST_FITTED, _MOST_OTHERS = 6, 3
-# These take each row's size away, so its columns are shown as shares of its total.
-ABOUT_THE_MIX = ("clr", "hellinger", "log_counts")
 _OF_WHOLE_ROWS = ("snv", "l2", "derivative")
 
 
@@ -77,9 +75,7 @@ def group_marks(
         if has_other_units:
             cells = take_columns(part.cells.numbers, sources)
             if are_shares:
-                cells = divide_rows(
-                    cells, row_totals(take_columns(part.cells.numbers, table.slots(analysis.selection.columns)))
-                )
+                cells = divide_rows(cells, totals_of(analysis, part.cells))
             raw = ClusterSums.of(cells, memberships, raw_origin)
         if numeric:
             numbers = ClusterSums.of(columns_as_matrix(table, part.cells, numeric), memberships, numbers_origin)
@@ -100,13 +96,14 @@ def group_marks(
     )
     keys = sorted(total.levels)
     levels = _marks(_level_sums(total, keys), sizes, [(table.names[c], level) for c, level in keys]) if keys else None
+    unit = {"of_row_total": True} if are_shares or model.counts else {}
     marks = []
     for cluster, own in enumerate(fitted):
         rest = sorted(
             (pair for group in (numbers, levels) if group for pair in group[cluster]), key=lambda pair: -pair[0]
         )
         marks.append(
-            [mark for _, mark in own]
+            [mark.model_copy(update=unit) for _, mark in own]
             + [mark.model_copy(update={"supplementary": True}) for _, mark in rest[:_MOST_OTHERS]]
         )
     return marks

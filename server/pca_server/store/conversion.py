@@ -77,6 +77,7 @@ def to_stored(record: Record) -> tuple[schema.Model, Arrays]:
         dependence=None if model.dependence is None else _taken(schema.Dependence, model.dependence),
         verdict=None if record.verdict is None else stored_verdict(record.verdict),
         warnings=tuple(_taken(schema.Notice, warning) for warning in record.warnings),
+        axis_notes=tuple(_taken(schema.Notice, note) for note in record.axis_notes),
         has_names=record.has_names,
         label_column=record.label_column,
         weight_column=record.weight_column,
@@ -120,6 +121,7 @@ def from_stored(heading: schema.Heading, stored: schema.Model, arrays: Arrays) -
         stored.weight_column,
         Baseline(alarm_inflation=stored.baseline.alarm_inflation, **of_baseline),
         stored.made_by,
+        tuple(Worded(**dict(note)) for note in stored.axis_notes),
     )
 
 

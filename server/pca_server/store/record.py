@@ -25,3 +25,5 @@ class Record:
     weight_column: str | None
     baseline: Baseline
     made_by: str = VERSION
+    # On the rows that make an axis, one note to an axis, whether or not they are worth a warning.
+    axis_notes: tuple[Worded, ...] = ()

@@ -265,6 +265,7 @@ class Model(Stored):
     dependence: Dependence | None
     verdict: tuple[AxisVerdict, ...] | None
     warnings: tuple[Notice, ...]
+    axis_notes: tuple[Notice, ...] = ()
     has_names: bool
     label_column: str | None
     weight_column: str | None

@@ -16,7 +16,7 @@ from pca_server.analysis import Analysis, Projected, check_components, levels_of
 from pca_server.outputs import Destination, find_destination
 from pca_server.reports.clustering import Clustering
 from pca_server.reports.common import WARNING_PARTS, shown, warning_reports
-from pca_server.reports.group_marks import ABOUT_THE_MIX, group_marks
+from pca_server.reports.group_marks import group_marks
 from pca_server.reports.other_columns import OtherColumns
 from pca_server.reports.trimming import Part, trimmed
 from pca_server.store.record import Record
@@ -73,7 +73,6 @@ def run(arguments: ClusterArguments, workspace: Workspace) -> ClusterResult:
             numbers,
             clusters,
             _differ_by_size(analysis, found, numbers),
-            bool(model.counts) or model.options.preprocess in ABOUT_THE_MIX,
             warnings,
             saved,
         ),

@@ -23,6 +23,7 @@ from pca_server.reports.other_columns import OtherColumns, Relating
 from pca_server.reports.projection_file import write_projection
 from pca_server.reports.rotation import Rotated
 from pca_server.reports.row_ranking import RankedRows, RowRanking
+from pca_server.reports.row_totals import RowTotals
 from pca_server.tables.columns import find_columns, label_heading
 from pca_server.tables.writing import TABLE_SUFFIXES, Output, write_table
 from pca_server.tools.tool import Tool
@@ -65,6 +66,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
             warnings += word_findings([RotationStopped()], Setting(model, verdict))
 
     misplaced = MisplacedRows(analysis, others.categorical, components)
+    totals = None if rotated else RowTotals.of(analysis, components)
     rows, supplementary_rows = RankedRows.none(len(components)), None
     if model.has_rows:
         page = _page(arguments, _LONGEST_PAGE if arguments.rows else _ROWS, len(components))
@@ -73,6 +75,8 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
             ranking.add(candidates)
             relating.observe(part)
             misplaced.observe(part)
+            if totals:
+                totals.observe(part)
             if rotated:
                 rotated.relating.observe(part)
         rows, supplementary_rows = ranking.result()
@@ -90,6 +94,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
     description = Description(
         verdict=verdict,
         warnings=warnings,
+        axis_notes=record.axis_notes,
         asked=asked,
         components=components,
         tried=tried,
@@ -100,6 +105,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
         relating=relating,
         marks={column: level_marks(analysis, column, relating.largest_levels(column)) for column in marked},
         misplaced=misplaced,
+        totals=totals,
         skipped_columns=others.skipped,
         rotated=rotated,
         saved=destination.path if destination else None,

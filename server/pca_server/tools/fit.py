@@ -35,6 +35,7 @@ from pca_server.tables.selection import Selection
 from pca_server.tables.survey.suspects.findings import SingleColumn, ZerosApart
 from pca_server.tables.survey.suspects.shape import mostly_categories
 from pca_server.tables.table import Table
+from pca_server.tools.axis_rows import axis_notes, with_known_level
 from pca_server.tools.choice import Choice, refuse_unsettled
 from pca_server.tools.positive import with_positive
 from pca_server.tools.tool import Tool
@@ -80,18 +81,29 @@ def run(arguments: FitArguments, workspace: Workspace) -> FitResult:
     findings += [_with_standardised_view(finding, analysis) for finding in standing_findings(model, verdict)]
     if witnesses:
         findings = _without_what_zeros_cause(with_patterns(findings, model, rows, witnesses, order), analysis)
+        findings = [with_known_level(finding, analysis) for finding in findings]
     if any(finding.code == "wrong_shape" for finding in findings):
         # Advice on the columns of a table that is not the one meant would only lead further astray.
         findings = [finding for finding in findings if finding.code not in ("skewed_columns", "arch_effect")]
 
     origin = replace(choice.origin, plan=table.plan)
-    warnings = word_findings(findings, Setting(model, verdict, analysis.names_at, asked, is_fit=True))
+    setting = Setting(model, verdict, analysis.names_at, asked, is_fit=True)
+    warnings = word_findings(findings, setting)
     label, weight = (None if column is None else table.names[column] for column in (selection.label, selection.weight))
     heading = _heading(model, origin, arguments.name, workspace)
     record = Record(
-        heading, model, verdict, warnings, origin, table.has_names, label, weight, measure_baseline(model, rows, order)
+        heading,
+        model,
+        verdict,
+        warnings,
+        origin,
+        table.has_names,
+        label,
+        weight,
+        measure_baseline(model, rows, order),
+        axis_notes=axis_notes(findings, witnesses, setting) if witnesses else (),
     )
-    result = fit_result(record, analysis, verdict, witnesses, notes + turns)
+    result = fit_result(record, analysis, verdict, notes + turns)
     call = current_call.get()
     call.confirm_sources()
     workspace.store.save(record)

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 
 from pca_core import findings as found
 from pca_core.inference.gaps import tied_groups
+from pca_core.inference.verdict import CLEAR_DEGREES
 from pca_core.model import Model
 from pca_core.phrases import count_of, quoted
-from pca_server.wording.phrases import component_names, fractions_phrase, percent, sample_size, sized, some_of
+from pca_server.wording.phrases import component_names, fractions_phrase, percent, sample_size, short, sized, some_of
 from pca_server.wording.worded import Fix, Setting, Worded, worded
 
 # Eigenvalues are called tied only if the last of them is this share of the first.
 _NEAR_EQUAL = 0.85
 _MOST_RUNS = 2
+# An axis that has turned this far is as much another as itself.
+_ANOTHER_AXIS_DEGREES = 45
 _ENOUGH_ITERATIONS = 1000
 
 
@@ -91,20 +94,41 @@ def _dominance(finding: found.DominantColumns) -> Worded:
 def _influence(finding: found.InfluentialRows, setting: Setting) -> Worded:
     axis, share = f"PC{finding.components[0]}", percent(finding.share_of_component)
     names = some_of(setting.row_names(finding.rows[:5]), finding.count)
+    if finding.level:
+        column, level = map(short, finding.level)
+        headline = (
+            f"{axis} separates {finding.count:,} rows from the rest, and they make {share} of it: by and large those "
+            f"with {column} '{level}'."
+        )
+        return worded(finding, headline)
     if finding.count == 1:
         headline = f"Row {names} alone makes {share} of {axis}."
     elif finding.set_apart:
         headline = f"{axis} separates {finding.count:,} rows from the rest, and they make {share} of it: {names}."
     else:
-        headline = f"Rows {names} make {share} of {axis}."
-    return worded(finding, headline, "Check for errors, or a group apart." if finding.severity == "warning" else "")
+        headline = f"Rows {names}{' alone' if finding.count == 2 else ''} make {share} of {axis}."
+    advice = "Check for errors, or a group apart." if finding.severity == "warning" else ""
+    return worded(finding, f"{headline} {_without_them(finding)}".rstrip(), advice)
+
+
+def _without_them(finding: found.InfluentialRows) -> str:
+    if finding.without_them is None:
+        return ""
+    number, angle = finding.without_them
+    opening = "Without that row" if finding.count == 1 else "Without them"
+    if angle > _ANOTHER_AXIS_DEGREES:
+        return f"{opening} there would be no such axis."
+    turn = f"turn by {'only ' if angle <= CLEAR_DEGREES else ''}about {max(angle, 1):.0f}°"
+    if number == finding.components[0]:
+        return f"{opening} it would {turn}."
+    return f"{opening} it would become PC{number}, and {turn}."
 
 
 def _close_eigenvalues(finding: found.CloseEigenvalues, setting: Setting) -> Worded:
     model, runs = setting.model, tied_groups(finding.pairs)
     sentences = [_run_sentence(setting, run) for run in runs[:_MOST_RUNS]]
     if len(runs) > _MOST_RUNS:
-        sentences.append("The same goes for later ones.")
+        sentences.append("The same goes for some later ones.")
     if not finding.splits_a_pair:
         return worded(finding, sentences[0], " ".join(sentences[1:]))
     cut = finding.pairs[-1]

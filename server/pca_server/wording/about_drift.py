@@ -45,11 +45,12 @@ def word_drift(finding: found.Finding, rows_before_alarm: int) -> Worded:
 
 
 def _at_places(finding: found.Finding, figures: Sequence[str]) -> str:
-    """Components, and then columns."""
+    """Components, and then columns: two views of the same change."""
     count = len(finding.components)
     on_axes = [f"{figure} along PC{number}" for figure, number in zip(figures, finding.components, strict=False)]
     in_columns = [f"{figure} in '{short(name)}'" for figure, name in zip(figures[count:], finding.columns, strict=True)]
-    return listing(on_axes[:_MOST_PLACES] + in_columns[:_MOST_PLACES], 2 * _MOST_PLACES, 100)
+    views = [listing(places[:_MOST_PLACES], _MOST_PLACES, 100) for places in (on_axes, in_columns) if places]
+    return "; seen column by column, ".join(views)
 
 
 def _times(ratio: float) -> str:

@@ -8,6 +8,7 @@ from pca_server.wording.worded import Fix, Setting, Worded, worded
 
 # Dropping the incomplete rows is offered only if it keeps this share of them, and this many.
 _KEPT_SHARE, _FEWEST_KEPT = 0.5, 10
+_NAMED_ROWS = 10
 
 
 def word_missing_finding(finding: found.Finding, setting: Setting) -> Worded:
@@ -37,7 +38,10 @@ def word_missing_finding(finding: found.Finding, setting: Setting) -> Worded:
 
 
 def _dropped_rows(finding: found.DroppedRows, setting: Setting) -> Worded:
-    rows, names = count_of(finding.count, "row"), some_of(setting.row_names(finding.rows[:5]), finding.count)
+    rows, names = (
+        count_of(finding.count, "row"),
+        some_of(setting.row_names(finding.rows[:_NAMED_ROWS]), finding.count, _NAMED_ROWS),
+    )
     fix = _under(setting, "impute") if finding.could_be_imputed else {}
     if finding.reason == "incomplete":
         headline = (

@@ -89,7 +89,7 @@ def word_suspect(finding: Finding, asked: Asked) -> Worded:
             return worded(finding, headline, fix=_without(finding.columns, asked))
         case found.MapCoordinates():
             headline = f"With {columns} among the fitted columns, where a row lies on the map helps to make the axes."
-            advice = "Left out, they are still related to the axes by pca_describe."
+            advice = "If that is not meant, exclude them: pca_describe still relates them to the axes."
             return worded(finding, headline, advice, _without(finding.columns, asked))
         case found.MixedColumns():
             advice = "If the text stands for missing values, list it in read.missing_values."

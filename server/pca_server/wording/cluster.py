@@ -22,7 +22,6 @@ def cluster_summary(
     components: Sequence[int],
     clusters: Sequence[Cluster],
     is_size: bool,
-    are_shares: bool,
     warnings: Sequence[Worded],
     saved: str | None,
 ) -> str:
@@ -35,7 +34,7 @@ def cluster_summary(
     # It is better to say less of every cluster than nothing of some.
     tries = [(len(clusters), n_marks) for n_marks in range(_NAMED_MARKS, 0, -1)]
     for count, n_marks in tries + [(count, 1) for count in range(min(len(clusters), _DESCRIBED_CLUSTERS), 0, -1)]:
-        described = [_cluster_sentence(cluster, are_shares, n_marks) for cluster in clusters[:count]]
+        described = [_cluster_sentence(cluster, n_marks) for cluster in clusters[:count]]
         rest = f"See `clusters` for {len(clusters) - count:,} more." if count < len(clusters) else ""
         if len(summary := paragraph([*opening, *described, rest, ending])) <= LONGEST_SUMMARY:
             break
@@ -56,23 +55,23 @@ def distinctness(found: Partition, components: Sequence[int]) -> str:
     )
 
 
-def _cluster_sentence(cluster: Cluster, are_shares: bool, n_marks: int) -> str:
+def _cluster_sentence(cluster: Cluster, n_marks: int) -> str:
     names = [name for name in cluster.typical_rows[:_NAMED_ROWS] if not name.isdecimal()]
     rows = count_of(cluster.size, "row") + (f", such as {quoted(names)}" if names else "")
-    marks = [_mark_phrase(mark, are_shares and not mark.supplementary) for mark in cluster.marks[:n_marks]]
+    marks = [_mark_phrase(mark) for mark in cluster.marks[:n_marks]]
     if all(mark.supplementary for mark in cluster.marks):
         besides = f"; outside the fit, it has {listing(marks)}" if marks else ""
         return f"Cluster {cluster.cluster} ({rows}) is near the average of the fitted columns{besides}."
     labels = [mark for mark in cluster.marks[n_marks:] if mark.supplementary and mark.level and mark.mean > _MOST]
-    besides = f"; outside the fit, {_mark_phrase(labels[0], False)}" if labels else ""
+    besides = f"; outside the fit, {_mark_phrase(labels[0])}" if labels else ""
     return f"Cluster {cluster.cluster} ({rows}) has {listing(marks)}{besides}."
 
 
-def _mark_phrase(mark: Mark, is_share: bool) -> str:
+def _mark_phrase(mark: Mark) -> str:
     if mark.level is not None:
         return f"{short(mark.column)} '{short(mark.level)}' ({mark.mean:.0%} against {mark.overall:.0%} overall)"
     side = "high" if mark.mean > mark.overall else "low"
-    if is_share:
+    if mark.of_row_total:
         return f"{side} {short(mark.column)} ({percent(mark.mean)} of its total, {percent(mark.overall)} overall)"
     return f"{side} {short(mark.column)} ({_figure(mark.mean)} against {_figure(mark.overall)} overall)"
 

@@ -135,4 +135,4 @@ def _pair_phrase(match: Match) -> str:
 def _settings(models: Sequence[Model]) -> str:
     first, second = (model.options for model in models)
     unlike = [name for name in ("scale", "preprocess", "log_columns") if getattr(first, name) != getattr(second, name)]
-    return f"They were fitted with another {listing(unlike)}, which alone can turn the axes." if unlike else ""
+    return f"The two fits differ in {listing(unlike)}, which alone can turn the axes." if unlike else ""

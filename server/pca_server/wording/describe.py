@@ -1,6 +1,6 @@
 """The summary of a description."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from pca_server.wording.worded import OVERRIDING, Worded, headline_of
 
 _SUMMARISED_AXES, _SUMMARISED_ROTATED_AXES = 3, 6
 _NAMED_ITEMS, _NAMED_MISPLACED = 5, 2
+# Cohen calls such a correlation medium.
+_FOLLOWS_TOTALS = 0.3
 
 
 def description_summary(
@@ -30,7 +32,9 @@ def description_summary(
     components: Sequence[int],
     relations: Relations,
     rows: Sequence[Standout],
+    axis_notes: Sequence[Worded],
     misplaced: str,
+    totals: str,
 ) -> str:
     """`rows` are the most telling ones, on each of the `components` in turn."""
     unstable = {axis.component for axis in verdict if axis.status == "unstable"}
@@ -38,7 +42,7 @@ def description_summary(
     shown = [components[0], *(number for number in components[1:_SUMMARISED_AXES] if number not in unstable)]
     axes = [axis_description(model, number, ordering) for number in shown]
     links = link_sentences(relations, "PC", model.n_components, unstable)
-    making = making_sentences(warnings, () if model.counts else rows, shown, model.n_rows)
+    making = making_sentences(axis_notes, shown)
     row = " ".join(making) or headline_of(warnings, "influential_rows")
     if model.counts:
         axes = [
@@ -49,8 +53,8 @@ def description_summary(
         row = row or standout_sentence(rows)
     opening = headline_of(warnings, *OVERRIDING)
     arch = headline_of(warnings, "arch_effect")
-    sentences = [opening, *axes, arch, verdict_sentence(model, verdict, components), *links, misplaced, row]
-    return paragraph(sentences, optional=[row, *links[1:2], *axes[1:], *links[2:]])
+    sentences = [opening, *axes, arch, verdict_sentence(model, verdict, components), *links, totals, misplaced, row]
+    return paragraph(sentences, optional=[row, totals, *links[1:2], *axes[1:], *links[2:]])
 
 
 def rotation_summary(
@@ -99,11 +103,20 @@ def _alpha_sentence(rotation: schema.Rotation) -> str:
     return f"As scales, their items have alpha {listing(alphas, _SUMMARISED_ROTATED_AXES)}." if alphas else ""
 
 
-def projection_sentence(count: int, width: int) -> str:
+def projection_sentence(count: int, width: int, has_steps: bool) -> str:
+    steps = " after its `steps`" if has_steps else " as they are"
     return (
-        f"Saved the projection: scores = ((x - mean) / divisor) @ components.T, with components {count:,} × "
-        f"{width:,}, for the `columns` and after the `steps` that the file names."
+        f"Saved the projection, as arrays of these names: scores = ((x - mean) / divisor) @ components.T, with "
+        f"components {count:,} × {width:,}. x holds the file's `columns`{steps}."
     )
+
+
+def totals_sentence(correlations: Mapping[int, float]) -> str:
+    """By component, those with the rows' totals that are beyond chance."""
+    following = [f"PC{number} (r = {r:.2f})" for number, r in correlations.items() if abs(r) >= _FOLLOWS_TOTALS]
+    if following:
+        return f"The rows' totals (their size or depth) still go with {listing(following, 3)}."
+    return "None of these axes clearly follows the rows' totals (their size or depth)."
 
 
 def misplaced_sentence(rows: Sequence[schema.MisplacedRow], count: int, sound: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from pca_core.phrases import clip, count_of
 from pca_server.wording.axes import axis_description
 from pca_server.wording.phrases import fractions_phrase, kept_share, paragraph, percent
 from pca_server.wording.steps import transformations
-from pca_server.wording.telling_rows import Standout, making_sentences
+from pca_server.wording.telling_rows import making_sentences
 from pca_server.wording.verdict import verdict_sentence
 from pca_server.wording.worded import Worded, headline_of
 
@@ -27,9 +27,8 @@ def fit_summary(
     ordering: Ordering | None,
     first_row: str | None,
     top_variable_share: float | None,
-    rows: Sequence[Standout],
+    axis_notes: Sequence[Worded],
 ) -> str:
-    """`rows` are those that add most to the first two axes."""
     opening = leading_fractions(model, top_variable_share)
     if first_row is not None and not first_row.isdecimal():
         # Seeing what the rows are is how a caller notices that the table needed transposing.
@@ -46,7 +45,7 @@ def fit_summary(
         opening += ". Such fractions are always low in an MCA"
     is_second_readable = len(verdict) > 1 and verdict[1].status in ("clear", "loose")
     axes = [first_axis, axis_description(model, 2, ordering) if is_second_readable else ""]
-    making = making_sentences(warnings, rows, [1, 2] if is_second_readable else [1], model.n_rows)
+    making = making_sentences(axis_notes, [1, 2] if is_second_readable else [1])
     headline = _headline(model, verdict, warnings)
     closing = [verdict_sentence(model, verdict), *making, "" if headline in making else headline]
     return paragraph([f"{opening}.", _independence_sentence(model), *axes, *closing], optional=axes)

@@ -59,7 +59,7 @@ def link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: set
             axis += " in these rows"
         least = min(_SLIGHT, strongest.share / 2)
         notable = [tie for tie in others if tie.axis <= n_kept and tie.share >= least][:_MOST_OTHER_AXES]
-        also = f"; also {listing([f'{prefix}{tie.axis} ({_figure(tie)})' for tie in notable])}" if notable else ""
+        also = f"; also {listing([_further_tie(prefix, tie) for tie in notable])}" if notable else ""
         if unnamed := [tie for tie in others if tie.axis <= n_kept and tie not in notable]:
             how = "less so on" if max(tie.share for tie in unnamed) < strongest.share / 2 else "and on"
             also += f"; {how} {len(unnamed)} other {'axis' if len(unnamed) == 1 else 'axes'}"
@@ -75,20 +75,28 @@ def link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: set
     if relations.tried[-1] > n_kept:
         tried += ", kept or not"
     axes = component_names(relations.described, prefix)
-    if relations.spread:
-        sentences.append(f"Linked to {axes} taken together, though to no single one: {quoted(relations.spread, 3)}.")
+    if spread := quoted(relations.spread, 3):
+        sentences.append(f"Linked to {axes} taken together, though no single axis shows it beyond chance: {spread}.")
     if relations.probable:
         sentences.append(f"Probably linked to {axes} taken together: {_with_p_values(relations.probable)}.")
     if relations.doubtful:
         doubts = _with_p_values(relations.doubtful)
         sentences.append(
-            f"Allowing for all the columns tried, a link to {axes} is neither shown nor ruled out for {doubts}."
+            f"Allowing for the number of tests, a link to {axes} is neither shown nor ruled out for {doubts}."
         )
     if categories := [name for name in relations.free if name in relations.categories]:
         sentences.append(f"The levels of {quoted(categories, 3)} do not clearly differ on {tried}.")
     if numbers := [name for name in relations.free if name not in relations.categories]:
         sentences.append(f"For {quoted(numbers, 3)}, no clear link was found to {tried}.")
     return sentences
+
+
+def _further_tie(prefix: str, tie: Tie) -> str:
+    """Among several levels, each axis may separate other ones."""
+    if tie.ends is None or tie.n_levels == 2 or tie.strength < _SEPARATING:
+        return f"{prefix}{tie.axis} ({_figure(tie)})"
+    high, low = map(short, tie.ends)
+    return f"{prefix}{tie.axis} ({_figure(tie)}; '{high}' high, '{low}' low)"
 
 
 def _with_p_values(p_values: Mapping[str, float]) -> str:

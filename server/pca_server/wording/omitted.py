@@ -64,9 +64,7 @@ CODINGS = counted("more codings of words: call pca_inspect with fewer `columns`.
 ROW_NAMES = fixed("row_names: call pca_inspect with a smaller limit.")
 ROTATED_LOADINGS = counted("more rotated loadings: call pca_describe with `columns`.")
 LEVELS = counted("weaker category levels: call pca_describe with `columns`.")
-FITTED_OUTLIERS = counted(
-    "more rows over a limit, which chance may explain: raise limit, or call pca_transform with output_path."
-)
+FITTED_OUTLIERS = counted("milder outliers: give a larger `limit`, or call pca_transform with output_path.")
 SHIFTS = counted("later components' shifts: compare their saved scores with explained_variance.")
 WEAKER_VARIABLES = counted("weaker variables' η².")
 MISPLACED_ROWS = counted("more rows among another group: pca_plot with color_by shows them.")

@@ -114,3 +114,58 @@ def test_rotated_axes_rise_with_the_positive_columns(tools, rotation, rising):
     for name in rising:
         assert max(np.corrcoef(x[:, "abcdef".index(name)], scores.T)[0, 1:], key=abs) > 0.8
         assert max(next(each["loading"] for each in loadings if each["name"] == name), key=abs) > 0.4
+
+
+def first_axes(x, is_standardised):
+    z = (x - x.mean(axis=0)) / (x.std(axis=0) if is_standardised else 1)
+    return np.linalg.svd(z, full_matrices=False)[2]
+
+
+@pytest.mark.parametrize("scale", ["none", "standard"])
+@pytest.mark.parametrize("far", [[9, 9, 9, 9], [9, 8, 3, 2], [20, -20, 20, -20]])
+def test_what_an_axis_would_be_without_its_rows_is_that_of_a_fit_without_them(tools, scale, far):
+    rng = np.random.default_rng(1)
+    x = rng.standard_normal((60, 1)) + 0.4 * rng.standard_normal((60, 4))
+    x[:2] += far
+    cosines = np.abs(first_axes(x[2:], scale == "standard") @ first_axes(x, scale == "standard")[0])
+    number, angle = cosines.argmax() + 1, np.degrees(np.arccos(cosines.max()))
+    model = tools.fit(data=x.tolist(), scale=scale)
+    texts = [
+        model["summary"],
+        tools.describe(model_id=model["model_id"])["summary"],
+        tools.plot(model_id=model["model_id"], kind="loadings").text,
+    ]
+    for text in texts:
+        said = re.search(
+            r"Without them (there would be no such axis|it would (?:become PC(.), and )?turn by \D*(\d+)°)", text
+        )
+        assert (int(said[2] or 1), int(said[3])) == (number, max(round(angle), 1)) if angle <= 45 else said[3] is None
+
+
+@pytest.mark.parametrize(("n_labelled", "is_named"), [(20, True), (100, False)])
+def test_a_group_apart_that_is_a_level_is_named_and_no_alarm(tools, n_labelled, is_named):
+    rng = np.random.default_rng(0)
+    x, ranks = rng.standard_normal((200, 3)), rng.permutation(200)
+    x[ranks < 20] += 30
+    lines = [
+        f"{a},{b},{c},{'rare' if rank < n_labelled else 'usual'}" for (a, b, c), rank in zip(x, ranks, strict=True)
+    ]
+    model = tools.fit(text="\n".join(["a,b,c,kind", *lines]))
+    assert "PC1 separates 20 rows from the rest" in model["summary"]
+    assert ("those with kind 'rare'" in model["summary"]) == is_named
+    assert warning(model, "influential_rows")["severity"] == ("info" if is_named else "warning")
+
+
+@pytest.mark.parametrize("growth", [0, 0.6])
+def test_axes_are_set_against_the_totals_that_a_step_removed(tools, growth):
+    rng = np.random.default_rng(0)
+    sizes = rng.standard_normal((80, 1))
+    x = np.exp(sizes * [1 + growth, 1, 1, 1] + 0.1 * rng.standard_normal((80, 4)))
+    model_id = tools.fit(data=x.tolist(), preprocess="clr")["model_id"]
+    scores, result = np.array(tools.transform(model_id=model_id)["scores"]), tools.describe(model_id=model_id)
+    expected = np.corrcoef(np.log(x.sum(axis=1)), scores.T)[0, 1:]
+    assert result["row_total_correlation"] == pytest.approx(expected, abs=1e-4)
+    claim = f"still go with PC1 (r = {expected[0]:.2f})." if growth else "None of these axes clearly follows"
+    assert claim in result["summary"]
+    shares = tools.fit(data=(100 * x / x.sum(axis=1, keepdims=True)).round(2).tolist(), preprocess="clr")
+    assert "totals" not in tools.describe(model_id=shares["model_id"])["summary"]
