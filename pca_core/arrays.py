@@ -41,7 +41,7 @@ def row_factors(matrix: Matrix, factors: Array) -> Array:
 
 def column_factors(matrix: Matrix, factors: Array) -> Array:
     """One factor a column, laid out like `stored_values(matrix)`."""
-    return factors[matrix.indices] if is_sparse(matrix) else factors
+    return np.take(factors, matrix.indices) if is_sparse(matrix) else factors
 
 
 def cells_where(matrix: Matrix, marked: Array) -> tuple[Array, Array]:
@@ -63,6 +63,17 @@ def stack_rows(matrices: list[Matrix]) -> Matrix:
 
         return sparse.vstack(matrices, format="csr")
     return np.concatenate(matrices)
+
+
+def take_rows(matrix: Matrix, rows: slice | Array) -> Matrix:
+    """`matrix[rows]`. SciPy would look at each cell of a run of rows, to see whether its column is wanted."""
+    if not (is_sparse(matrix) and isinstance(rows, slice) and matrix.format == "csr" and rows.step is None):
+        return matrix[rows]
+    start, stop, _ = rows.indices(matrix.shape[0])
+    edges = matrix.indptr[start : max(start, stop) + 1]
+    cells = slice(edges[0], edges[-1])
+    shape = len(edges) - 1, matrix.shape[1]
+    return type(matrix)((matrix.data[cells], matrix.indices[cells], edges - edges[0]), shape=shape)
 
 
 def take_columns(matrix: Matrix, columns: Array) -> Matrix:

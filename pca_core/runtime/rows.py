@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pca_core.arrays import Array, Matrix, is_sparse, stack_rows, stored_values, take_columns
+from pca_core.arrays import Array, Matrix, is_sparse, stack_rows, stored_values, take_columns, take_rows
 from pca_core.runtime.supervision import checkpoint, claim, memory_limit
 from pca_core.runtime.threads import CORES, even_ranges, in_parallel
 
@@ -48,7 +48,7 @@ class Block:
             positions = rows + self.positions.start
         else:
             positions = self.positions[rows]
-        return Block(self.values[rows], positions, None if self.weights is None else self.weights[rows])
+        return Block(take_rows(self.values, rows), positions, None if self.weights is None else self.weights[rows])
 
     def split(self, height: int) -> Iterator["Block"]:
         for start in range(0, len(self), height):

@@ -27,7 +27,8 @@ class Standardiser:
     factor: Array
 
     def apply(self, block: Block) -> Array:
-        values: Array = self.origin.apply(dense(block.values)) - self.offset
+        shifted = self.origin.apply(given := dense(block.values))
+        values: Array = np.subtract(shifted, self.offset, out=None if shifted is given else shifted)
         values *= self.factor
         if block.weights is not None:
             values *= np.sqrt(block.weights)[:, None]

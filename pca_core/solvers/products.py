@@ -24,6 +24,9 @@ _SHORTEST_BLOCK, _AMPLE_BLOCK, _LARGEST_BLOCK_BYTES = 32, 96, 2**22
 # BLAS works on so many vectors at a time, and is slower on a remainder than on a full set.
 _VECTORS_AT_A_TIME = 4
 _SLAB_CELLS = 2**22
+# A sparse row jumps about in the vectors. Where those outgrow a core's cache, blocks of so many rows are stored by
+# column instead, so that the jumps are among their few scores.
+_CACHED_VECTOR_LENGTH, _SPARSE_BLOCK_ROWS = 10_000, 4096
 
 
 class Products:
@@ -45,6 +48,9 @@ class Products:
             self._height = max(self._height, min(128, 2**22 // shape.n_columns))
         if shape.density is not None:
             self._height = shape.n_rows if not shape.streamed else shape.block_height
+        self._is_by_column = is_rough_and_sparse and shape.n_columns > _CACHED_VECTOR_LENGTH
+        if self._is_by_column:
+            self._height = _SPARSE_BLOCK_ROWS
         # Cutting, shifting and converting the blocks of a table in memory is done once, not at each step.
         self._parts: list[list[Block]] | None = None
         if single_precision or (shape.density is not None and not shape.streamed):
@@ -76,15 +82,21 @@ class Products:
         shifted = self._form.origin.apply(values)
         if self._dtype is np.float64:
             return shifted
-        return with_values(shifted, (shifted.data * column_factors(shifted, self._form.factor)).astype(np.float32))
+        narrow = with_values(shifted, (shifted.data * column_factors(shifted, self._form.factor)).astype(np.float32))
+        return narrow.tocsc() if self._is_by_column else narrow
 
     def _narrow(self, values: Array, narrow: Array) -> None:
         form = self._form
-        if form.origin.shift is None and form.origin.unit is None and _fits_single(form.factor):
-            np.subtract(values, form.offset.astype(np.promote_types(values.dtype, np.float32)), out=narrow)
-            narrow *= form.factor.astype(np.float32)
-        else:
+        if form.origin.unit is not None or not _fits_single(form.factor):
             narrow[:] = (form.origin.apply(values) - form.offset) * form.factor
+            return
+        if form.origin.shift is None:
+            centre = form.offset.astype(np.promote_types(values.dtype, np.float32))
+        else:
+            # Rounding this sum costs less than float32 does, unless a mean is a billion standard deviations.
+            centre = form.origin.shift + form.offset
+        np.subtract(values, centre, out=narrow)
+        narrow *= form.factor.astype(np.float32)
 
     def _reduce(self, work: Callable[[Iterable[Block]], Result]) -> Result:
         if self._parts is None:
