@@ -66,9 +66,13 @@ def stack_rows(matrices: list[Matrix]) -> Matrix:
 
 
 def take_rows(matrix: Matrix, rows: slice | Array) -> Matrix:
-    """`matrix[rows]`. SciPy would look at each cell of a run of rows, to see whether its column is wanted."""
-    if not (is_sparse(matrix) and isinstance(rows, slice) and matrix.format == "csr" and rows.step is None):
+    """`matrix[rows]`, for a slice or for places, by the quickest way through its memory."""
+    if not isinstance(rows, slice):
+        is_by_column = isinstance(matrix, np.ndarray) and matrix.flags.f_contiguous
+        return matrix.T.take(rows, axis=-1).T if is_by_column else matrix[rows]
+    if not is_sparse(matrix) or matrix.format != "csr" or rows.step is not None:
         return matrix[rows]
+    # SciPy would look at each cell, to see whether its column is wanted.
     start, stop, _ = rows.indices(matrix.shape[0])
     edges = matrix.indptr[start : max(start, stop) + 1]
     cells = slice(edges[0], edges[-1])

@@ -67,13 +67,14 @@ def decompose(table: Rows, chain: Chain, demand: Demand, recipe: Recipe) -> Solv
         chosen = np.sort(largest(every_column.sd, recipe.top_variable))
         rows = rows.select(chosen)
 
-    route = choose_route(rows.shape, demand, recipe.solver, recipe.max_iterations, isinstance(rows, HeldRows))
-    source = rows
-    if route.name == "iterative" or rows.shape.n_columns > rows.shape.n_rows:
+    source, is_wide = rows, short_side(rows.shape) < rows.shape.n_columns
+    is_held = is_wide or isinstance(rows, HeldRows)
+    route = choose_route(rows.shape, demand, recipe.solver, recipe.max_iterations, is_held)
+    if route.name == "iterative" or is_wide:
         rows = held(rows)
-    moments = source.remember(
-        ("summary", route.name), lambda: summarise(rows, route.needs_products(rows.shape), route.name == "rough gram")
-    )
+    with_products = route.needs_products(rows.shape)
+    is_rough = with_products and route.name == "rough gram"
+    moments = source.remember(("summary", route.name), lambda: summarise(rows, with_products, is_rough))
     factors = (chain.share_factors if recipe.share_factors is None else recipe.share_factors)[chosen]
     centred = Centred(rows, moments, recipe.sd_power, recipe.ddof, single_precision, factors)
     solution = solve(centred, route, demand)

@@ -142,18 +142,24 @@ class _Pulls:
 
     def squared_turns(self, own_share: Array, multiplicity: Array) -> tuple[Array, Array]:
         """From the rows that only turn a pair of axes, and from those without which the two would change places."""
-        count, share, growth = len(self.values), own_share[:, None], self.growth
+        count = len(self.values)
+        # With the rows along the last dimension, each step runs through memory in order.
+        scores = np.ascontiguousarray(self.scores.T)
+        values_without = np.subtract(self.values[:, None], own_share * self.growth.T, order="C")
         turns, swaps = np.zeros((2, count, count))
         for axis in range(count - 1):
             later = slice(axis + 1, count)
-            pull = self.scores[:, [axis]] * self.scores[:, later]
+            pull = scores[axis] * scores[later]
             if self.rescaling is not None:
-                overlap = self.rescaling @ (self.axes[axis] * self.axes[later]).T
-                pull -= (self.values[axis] + self.values[later]) / 2 * overlap
-            gap_without = self.values[axis] - self.values[later] - share * (growth[:, [axis]] - growth[:, later])
-            squared = (np.arctan2(2 * share * pull, gap_without) / 2) ** 2
-            turns[axis, later] = multiplicity @ np.where(gap_without > 0, squared, 0)
-            swaps[axis, later] = multiplicity @ np.where(gap_without > 0, 0, squared)
+                half_sums = (self.values[axis] + self.values[later, None]) / 2
+                pull -= (half_sums * self.axes[axis] * self.axes[later]) @ self.rescaling.T
+            pull *= 2 * own_share
+            gap_without = values_without[axis] - values_without[later]
+            # Of twice the angle.
+            squared = np.square(np.arctan2(pull, gap_without, out=pull), out=pull)
+            swapping = np.where(gap_without > 0, 0, squared)
+            swaps[axis, later] = swapping @ multiplicity / 4
+            turns[axis, later] = (squared - swapping) @ multiplicity / 4
         return turns + turns.T, swaps + swaps.T
 
 

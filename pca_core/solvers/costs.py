@@ -41,8 +41,9 @@ def gram_seconds(shape: Shape, whole_spectrum: bool) -> float:
 
 def rough_gram_pays(shape: Shape, count: int) -> bool:
     """Half of the product is saved, and a pass with `count` vectors is added."""
-    is_tall_float64 = shape.density is None and not shape.single_precision and shape.n_rows >= 8 * shape.n_columns
-    return is_tall_float64 and shape.n_columns >= _PASS_IN_COLUMNS + _VECTOR_IN_COLUMNS * count
+    side, length = sorted((shape.n_rows, shape.n_columns))
+    is_long_float64 = shape.density is None and not shape.single_precision and length >= 8 * side
+    return is_long_float64 and side >= _PASS_IN_COLUMNS + _VECTOR_IN_COLUMNS * count
 
 
 def krylov_block(shape: Shape, count: int) -> int:

@@ -75,8 +75,8 @@ def solve(centred: Centred, route: Route, demand: Demand) -> Solution:
         solution = solve_by_iteration(table, demand, route.max_steps, route.leaves_noise)
         if route.falls_back and not solution.report.converged:
             solution = None
-    if (products := centred.moments.rough_products) is not None:
-        solution = solve_by_rough_gram(table, products, demand)
+    if route.name == "rough gram":
+        solution = solve_by_rough_gram(table, demand)
     if solution is None and route.name != "svd":
         solution = solve_by_gram(table, demand)
     solution = solution or solve_by_svd(table, demand)

@@ -4,11 +4,11 @@ import functools
 import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from pca_core.arrays import Array, Matrix, column_factors, dense, is_sparse, with_values
+from pca_core.arrays import EPSILON, Array, Matrix, column_factors, dense, is_sparse, with_values
 from pca_core.lazy import lazy
 from pca_core.runtime.rows import CACHE_CELLS, Block
 from pca_core.runtime.supervision import checkpoint, claim
@@ -20,6 +20,8 @@ from pca_core.solvers.products import Products
 Result = TypeVar("Result")
 
 _LONG_AXES_CELLS = 2_000_000
+# What rounding alone leaves of a unit vector outside a span that holds it.
+_IN_THE_SPAN = 16 * EPSILON
 
 
 class ShortSide:
@@ -29,6 +31,8 @@ class ShortSide:
         self.wide = shape.n_columns > shape.n_rows and not shape.streamed
         self.size = shape.n_rows if self.wide else shape.n_columns
         self.length = max(shape.n_rows, shape.n_columns)
+        # Of a wide table: the vectors of the last exact step, and Zᵀ times them.
+        self._last_step: tuple[Array, Array] | None = None
 
     @lazy
     def products(self) -> Products:
@@ -53,7 +57,7 @@ class ShortSide:
         spans = even_ranges(self.length, CORES if self.length * self.size > 2 * CACHE_CELLS else 1)
         return functools.reduce(merge, in_parallel(lambda span: work(slabs(span)), spans))
 
-    def gram_in(self, basis: Array | None) -> Array:
+    def gram_in(self, basis: Array | None, dtype: type[np.floating[Any]] = np.float64) -> Array:
         """(A·basisᵀ)ᵀ(A·basisᵀ), from the table itself. No basis gives AᵀA."""
         side = self.size if basis is None else len(basis)
         claim(product_bytes(side), f"A Gram matrix of side {side:,}")
@@ -61,7 +65,7 @@ class ShortSide:
         def work(blocks: Iterable[Array]) -> Array:
             total = np.zeros((side, side))
             for block in blocks:
-                turned = block if basis is None else block @ basis.T
+                turned = (block if basis is None else block @ basis.T).astype(dtype, copy=False)
                 total += turned.T @ turned
             return total
 
@@ -72,7 +76,18 @@ class ShortSide:
         if self.wide:
             gram = self.gram_in(None)
             return gram, np.sqrt(gram.diagonal())
-        return self.column_gram(), np.sqrt(self.centred.moments.squares) * self.centred.standardiser.factor
+        return self.column_gram(), self._multiplied_norms()
+
+    def rough_gram(self) -> tuple[Array, Array] | None:
+        """The same from float32 products. None where the columns' range has ruled those out."""
+        if self.wide:
+            gram = self.gram_in(None, np.float32)
+            return gram, np.sqrt(gram.diagonal())
+        products = self.centred.moments.rough_products
+        return None if products is None else (self._centred_products(products), self._multiplied_norms())
+
+    def _multiplied_norms(self) -> Array:
+        return np.asarray(np.sqrt(self.centred.moments.squares) * self.centred.standardiser.factor)
 
     def column_gram(self) -> Array:
         """ZᵀZ, whichever side is shorter."""
@@ -81,9 +96,9 @@ class ShortSide:
         if products is None:
             products = accumulate(self.centred.rows, moments.origin, with_products=True).products
             assert products is not None
-        return self.centred_products(products)
+        return self._centred_products(products)
 
-    def centred_products(self, products: Array) -> Array:
+    def _centred_products(self, products: Array) -> Array:
         """From yᵀy to ZᵀZ."""
         moments, factor = self.centred.moments, self.centred.standardiser.factor
         gram = products - moments.sums[:, None] * moments.offset
@@ -94,9 +109,12 @@ class ShortSide:
     def gram_times(self, vectors: Array, products: Products) -> Array:
         if self.wide and self.centred.rows.shape.density is not None:
             return self._sparse_row_gram_times(vectors)
-        if self.wide:
-            return products.times(products.transposed_times(vectors))
-        return products.gram_times(vectors)
+        if not self.wide:
+            return products.gram_times(vectors)
+        long_vectors = products.transposed_times(vectors)
+        if products is self.products:
+            self._last_step = vectors, long_vectors
+        return products.times(long_vectors)
 
     def _sparse_row_gram_times(self, vectors: Array) -> Array:
         """ZZᵀu. Centring acts on the short vectors here, since the long ones would outweigh the table."""
@@ -116,6 +134,12 @@ class ShortSide:
         return [scaled[:, start:stop] for start, stop in itertools.pairwise(edges)], table.row_weights()
 
     def _transposed_times(self, vectors: Array) -> Array:
+        if self._last_step:
+            # A step that only confirmed its vectors has done this product already.
+            stepped, long_vectors = self._last_step
+            coordinates = vectors @ stepped.T
+            if np.abs(coordinates @ stepped - vectors).max() <= _IN_THE_SPAN:
+                return np.asarray(coordinates @ long_vectors)
         if self.centred.rows.shape.density is not None or len(vectors) * self.length < _LONG_AXES_CELLS:
             return self.products.transposed_times(vectors)
         # By rows, each thread would hold its own total, as large as the result.

@@ -137,8 +137,10 @@ def test_a_stopped_iteration_says_so_and_auto_falls_back():
 
 
 @pytest.mark.parametrize("scale", ["none", "standard"])
-@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
-def test_a_search_in_float32_leaves_float64_only_to_confirm(store, scale, monkeypatch):
+@pytest.mark.parametrize(("store", "cached"), [(np.asarray, 999), (sparse.csr_array, 999), (sparse.csr_array, 0)])
+def test_a_search_in_float32_leaves_float64_only_to_confirm(store, cached, scale, monkeypatch):
+    monkeypatch.setattr("pca_core.solvers.products._CACHED_VECTOR_LENGTH", cached)
+    monkeypatch.setattr("pca_core.solvers.products._SPARSE_BLOCK_ROWS", 64)
     rng = np.random.default_rng(1)
     x = (planted(500, 200, [30, 20, 12]) * rng.uniform(0.5, 2, 200) + 3) * (rng.random((500, 200)) < 0.3)
     x[:, 0], weights = 80 + rng.standard_normal(500), rng.uniform(0.2, 3, 500)
@@ -179,21 +181,25 @@ def test_variance_target_keeps_the_fewest_components(target, solver):
         ("plain", "gram_refined"),
         ("weighted and standardised", "gram_refined"),
         ("a large mean", "gram_refined"),
-        ("a repeated column", "gram_refined"),
+        ("a repeated column and row", "gram_refined"),
         ("three tied at the cut", None),
         ("one column dwarfs the rest", None),
         ("beyond float32", None),
     ],
 )
-def test_float32_products_of_a_float64_table_keep_the_promise(case, route):
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_float32_products_of_a_float64_table_keep_the_promise(case, route, is_wide):
     spectrum = 1 / np.arange(1, 241) ** 0.8
     if case == "three tied at the cut":
         spectrum[2:5] = spectrum[2] * (1 + np.array([2e-8, 1e-8, 0]))
-    x, options = with_spectrum(2500, 240, spectrum)[0], {}
+    n_rows, width = (241, 2500) if is_wide else (2500, 240)
+    x, options = with_spectrum(n_rows, width, spectrum)[0], {}
     if case == "weighted and standardised":
-        x, options = x * np.geomspace(1e-3, 1e3, 240), {"scale": "standard", "weights": np.linspace(0.5, 1.5, 2500)}
+        x, options = x * np.geomspace(1e-3, 1e3, width), {"scale": "standard", "weights": np.linspace(0.5, 1.5, n_rows)}
     x[:, 0] *= {"one column dwarfs the rest": 1e5, "beyond float32": 1e40}.get(case, 1)
-    x[:, 1] = x[:, 2] if case == "a repeated column" else x[:, 1]
+    if case == "a repeated column and row":
+        x[:, 1] = x[:, 2]
+        x[1] = x[2]
     x += 1e6 * (case == "a large mean")
     options |= {"scale": "standard"} if case == "beyond float32" else {}
 
@@ -201,5 +207,5 @@ def test_float32_products_of_a_float64_table_keep_the_promise(case, route):
     assert_allclose(model.explained_variance, exact.explained_variance, rtol=1e-9)
     assert model.total_variance == pytest.approx(exact.total_variance, rel=1e-12)
     assert_allclose(model.components[:2], exact.components[:2], atol=1e-6)
-    assert model.rank in (None, exact.rank)
+    assert model.rank == exact.rank or (model.rank is None and case != "plain")
     assert route is None or (model.solver.name, model.solver.iterations) == (route, 1)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +15,14 @@ from pca_core.fitting import fit_rows
 from pca_core.inference.baseline import measure_baseline
 from pca_core.inference.dependence import with_dependence
 from pca_core.inference.patterns import with_patterns
-from pca_core.inference.row_order import AS_THEY_STAND
-from pca_core.inference.verdict import judge_axes, standing_findings
-from pca_core.inference.witnesses import find_witnesses
+from pca_core.inference.row_order import AS_THEY_STAND, RowOrder
+from pca_core.inference.verdict import Verdict, judge_axes, standing_findings
+from pca_core.inference.witnesses import Witnesses, find_witnesses
 from pca_core.model import Model
 from pca_core.names import NumberedNames
 from pca_core.options import Options
 from pca_core.phrases import quoted
+from pca_core.runtime.threads import both
 from pca_core.steps.changes import Changes
 from pca_schemas.fit import FitArguments, FitResult
 from pca_server.analysis import Analysis
@@ -76,12 +78,11 @@ def run(arguments: FitArguments, workspace: Workspace) -> FitResult:
     model, turns = with_positive(analysis, arguments.positive)
     model = with_dependence(model, rows, order)
     analysis = replace(analysis, model=model)
-    witnesses = find_witnesses(model, rows) if model.has_rows else None
-    verdict = judge_axes(model, rows, witnesses)
-    findings += [_with_standardised_view(finding, analysis) for finding in standing_findings(model, verdict)]
-    if witnesses:
-        findings = _without_what_zeros_cause(with_patterns(findings, model, rows, witnesses, order), analysis)
-        findings = [with_known_level(finding, analysis) for finding in findings]
+    judging = partial(_judged, analysis, findings, order)
+    measuring = partial(measure_baseline, model, rows, order)
+    # Two passes at once over a streamed table would need twice its memory.
+    judged, baseline = (judging(), measuring()) if rows.shape.streamed else both(judging, measuring)
+    verdict, findings, witnesses = judged
     if any(finding.code == "wrong_shape" for finding in findings):
         # Advice on the columns of a table that is not the one meant would only lead further astray.
         findings = [finding for finding in findings if finding.code not in ("skewed_columns", "arch_effect")]
@@ -100,7 +101,7 @@ def run(arguments: FitArguments, workspace: Workspace) -> FitResult:
         table.has_names,
         label,
         weight,
-        measure_baseline(model, rows, order),
+        baseline,
         axis_notes=axis_notes(findings, witnesses, setting) if witnesses else (),
     )
     result = fit_result(record, analysis, verdict, notes + turns)
@@ -109,6 +110,19 @@ def run(arguments: FitArguments, workspace: Workspace) -> FitResult:
     workspace.store.save(record)
     call.unless_delivered(lambda: workspace.store.delete([heading.model_id]))
     return result
+
+
+def _judged(
+    analysis: Analysis, of_the_table: Sequence[Finding], order: RowOrder
+) -> tuple[Verdict, list[Finding], Witnesses | None]:
+    model, rows = analysis.model, analysis.rows
+    witnesses = find_witnesses(model, rows) if model.has_rows else None
+    verdict = judge_axes(model, rows, witnesses)
+    findings = [*of_the_table, *(_with_standardised_view(each, analysis) for each in standing_findings(model, verdict))]
+    if witnesses:
+        findings = _without_what_zeros_cause(with_patterns(findings, model, rows, witnesses, order), analysis)
+        findings = [with_known_level(finding, analysis) for finding in findings]
+    return verdict, findings, witnesses
 
 
 def _logged_columns(choice: Choice, given: Sequence[str]) -> tuple[tuple[str, ...], list[str]]:

@@ -298,3 +298,15 @@ def test_numbered_labels_are_not_cut_at_their_spaces(tools, mark, title):
 def test_decimal_commas_between_spaces_are_no_delimiter(tools):
     text = "name x y colour\n" + "".join(f"n{row} {row},5 {row * row},25 red\n" for row in range(9))
     assert [column["name"] for column in tools.inspect(text=text)["columns"]] == ["name", "x", "y", "colour"]
+
+
+def test_aligned_columns_are_read_across_the_stretches_that_are_squeezed(tools, monkeypatch):
+    monkeypatch.setattr("pca_server.tables.detect.dialects._SQUEEZED_BYTES", 30)
+    text = "\n".join("".join(f"{cell:>12}" for cell in row) + "  " for row in [list("abcd"), *VALUES.tolist()])
+    assert_allclose(tools.fit(path=tools.write("aligned.txt", text))["explained_variance"], reference(VALUES)[0], 1e-9)
+
+
+@pytest.mark.parametrize("code", ["USD ", "kr.", "CHF"])
+def test_a_currency_code_before_a_number_is_no_word(tools, code):
+    text = "\n".join(lines(number=lambda value: f"{code}{value}"))
+    assert_allclose(tools.fit(text=text)["explained_variance"], reference(VALUES)[0], 1e-9)

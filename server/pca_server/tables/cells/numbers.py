@@ -19,7 +19,9 @@ MISSING_WORDS = frozenset(
 )
 # Those that no one uses as the name of a level, as they do "none" and "-".
 NOT_AVAILABLE = ["na", "n/a", "nan", "null", "#n/a", "<na>", "?", "."]
-_CURRENCY = r"(?:US\$|[A-Z]{1,2}\$|\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|kr\.?|zł|Kč)"
+_CURRENCY_CODE = r"(?:USD|EUR|GBP|CHF|JPY|CNY|INR|kr\.?)"
+_CURRENCY = rf"(?:US\$|[A-Z]{{1,2}}\$|\p{{Sc}}|{_CURRENCY_CODE}|zł|Kč)"
+_PLAIN_WORD = r"^[A-Za-z](?:[A-Za-z0-9_. -]*[A-Za-z0-9_.])?$"
 _DASHES = r"[−–—‒‐‑﹣]"
 _EXPONENT = r"(?:[eEdD][+-]?\d+)?$"
 # Groups of two are the Indian lakh and crore.
@@ -96,6 +98,9 @@ def parse_cells(
         swapped = candidates.filter(simple).str.replace(",", ".", literal=True).cast(pl.Float64)
         values[positions[simple]], kinds[positions[simple]] = swapped.to_numpy(), Cell.COMMA
         positions = positions[~simple]
+    if len(positions):
+        is_word = _are_plain_words(cells.gather(positions), missing_words)
+        kinds[positions[is_word]], positions = Cell.WORD, positions[~is_word]
     if not len(positions):
         return ParsedCells(values, kinds, positions, pl.Series(dtype=pl.String))
     cleaned = _clean(cells.gather(positions), missing_words, has_decimal_comma(positions))
@@ -112,6 +117,12 @@ def parse_cells(
 
 def is_missing_word(cells: pl.Series, missing_words: Sequence[str] = ()) -> pl.Series:
     return cells.str.to_lowercase().is_in(_all_missing(missing_words))
+
+
+def _are_plain_words(cells: pl.Series, missing_words: Sequence[str]) -> Array:
+    """Such as most headers. No cleaning could make a number of them, and its patterns take long to compile."""
+    is_word = cells.str.contains(_PLAIN_WORD) & ~cells.str.contains(f"^{_CURRENCY_CODE}")
+    return (is_word & ~is_missing_word(cells, missing_words)).to_numpy()
 
 
 def _with_one_sign(

@@ -28,6 +28,8 @@ _DECIMAL_COMMA_CELL = re.compile(r"[-+(]?[\d. ]+,\d+[\s%€)]*").fullmatch
 _WORDY_TABLE_SCORE = 1 / 3
 _CLOCK = re.compile(rb"\b\d\d?:\d\d:\d\d\b|(?<=[ T])\d\d?:\d\d\b")
 _SAMPLE_LINES, _SAMPLE_LINE_BYTES, _TITLE_LINES = 120, 2000, 5
+# A stretch this long stays in a core's cache, with all the masks that are made of it.
+_SQUEEZED_BYTES = 2**17
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,18 @@ class Dialect:
 
 
 def _squeeze_spaces(text: bytes) -> bytes:
-    """Each run of spaces or tabs between fields becomes one tab. Quoted text is left alone."""
+    """Each run of spaces or tabs between fields becomes one tab. Quoted text, which may span lines, is left alone."""
+    if b'"' in text:
+        return _squeeze_lines(text)
+    squeezed, start = [], 0
+    while start < len(text):
+        stop = text.find(b"\n", start + _SQUEEZED_BYTES) + 1 or len(text)
+        squeezed.append(_squeeze_lines(text[start:stop]))
+        start = stop
+    return b"".join(squeezed)
+
+
+def _squeeze_lines(text: bytes) -> bytes:
     codes = np.frombuffer(text.replace("\u00a0".encode(), b" ") if not text.isascii() else text, np.uint8)
     gap = codes == 32
     for other in b"\t\r":

@@ -75,7 +75,8 @@ def interpret(batch: Batch, plan: ColumnPlan, hand_made: bool) -> tuple[Chunk, T
 def _without_a_number(numbers: Array) -> Array:
     """Only the rows that lack their first are looked at whole."""
     lacking = np.asarray(np.isnan(numbers[:, :1]).all(axis=1))
-    lacking[lacking] = np.isnan(numbers[lacking]).all(axis=1)
+    places = np.flatnonzero(lacking)
+    lacking[places] = np.isnan(numbers[places]).all(axis=1)
     return lacking
 
 

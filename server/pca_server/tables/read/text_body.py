@@ -28,6 +28,8 @@ Pieces = Iterator[tuple[bytes, bool]]
 class BodyPiece:
     text: bytes
     lines_before: int
+    # None where lines were cut off after they had been counted.
+    n_line_ends: int | None
     skipped: list[SkippedLine | SecondTable]
 
 
@@ -60,7 +62,7 @@ class Body:
                 skipped += notes
                 if notes:
                     self.page.last_row = line + text.count(b"\n")
-            yield BodyPiece(text, line, [*skipped, *repeats])
+            yield BodyPiece(text, line, None if last else len(starts) - 1, [*skipped, *repeats])
             line += len(starts) - 1
             if last:
                 return

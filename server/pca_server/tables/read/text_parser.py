@@ -42,7 +42,7 @@ class Parser:
         if not text or text.isspace():
             batch = batch_of_rows([], self.layout.width)
         elif not (b"#" in text and (text.startswith(b"#") or b"\n#" in text)):
-            batch = self._wide(text) if self.layout.width > _WIDE else self._typed(text)
+            batch = self._wide(text) if self.layout.width > _WIDE else self._typed(text, piece.n_line_ends)
         batch = batch or self._irregular(text, piece.lines_before)
         return replace(batch, skipped=[*piece.skipped, *batch.skipped])
 
@@ -77,7 +77,7 @@ class Parser:
             "C",
         )
 
-    def _typed(self, text: bytes) -> Batch | None:
+    def _typed(self, text: bytes, n_line_ends: int | None = None) -> Batch | None:
         comma = bool(self.plan.decimal_comma.any())
         # With decimal commas on, Polars would still take the point in 1.234 for a decimal one.
         doubtful = comma and (b"." in text or not self.plan.decimal_comma[~self.as_strings].all())
@@ -93,7 +93,7 @@ class Parser:
         if frame is None:
             return None
         # A quote in mid-field makes Polars join lines, and spaces leave no mark where a cell is absent.
-        if b'"' in text and frame.height != count_byte(text, b"\n") + (not text.endswith(b"\n")):
+        if b'"' in text and frame.height != (n_line_ends or count_byte(text, b"\n")) + (not text.endswith(b"\n")):
             return None
         if self.dialect.is_spaced and frame[:, -1].null_count() > frame[:, 0].null_count():
             return None
