@@ -18,6 +18,8 @@ _SECONDS = 4
 # Hendrickson and White's, and R's.
 _PROMAX_POWER = 4
 _MOST_HALVINGS = 30
+# A step that lands this far beyond the top, as a share of how far it stood before it, gains too little.
+_OVERSHOOT, _DAMPING = 0.5, 0.5
 # A row of loadings this much shorter than the longest is rounding.
 _NO_LOADING = 1e-12
 
@@ -127,7 +129,7 @@ def varimax_matrix(loadings: Array) -> tuple[Array, bool]:
 
 
 def _climb(unit: Array, matrix: Array, most_steps: int) -> tuple[float, Array, bool, int]:
-    previous, damping = -1.0, 0.0
+    previous, damping = np.zeros_like(matrix), 0.0
     for step in range(1, most_steps + 1):
         checkpoint("rotating")
         rotated = matrix.T @ unit.T
@@ -135,11 +137,12 @@ def _climb(unit: Array, matrix: Array, most_steps: int) -> tuple[float, Array, b
         squares -= squares.mean(axis=1, keepdims=True)
         gradient = ((rotated * squares) @ unit).T / len(unit)
         twist = matrix.T @ gradient
-        criterion, imbalance = float(twist.trace()), float(np.abs(twist - twist.T).max())
-        if imbalance <= _TOLERANCE * criterion + 1e-14:
+        criterion, imbalance = float(twist.trace()), twist - twist.T
+        if np.abs(imbalance).max() <= _TOLERANCE * criterion + 1e-14:
             return criterion, matrix, True, step
-        # Symmetric loadings make the plain steps overshoot for ever. Then some of the current rotation is kept.
-        damping = 0.5 if criterion <= previous * (1 + 1e-3 * imbalance) and step < 30 else damping
+        # Clean factors make the plain steps overshoot for ever. Then some of the current rotation is kept.
+        if np.vdot(imbalance, previous) < -_OVERSHOOT * np.vdot(previous, previous):
+            damping = _DAMPING
         left, _, right = np.linalg.svd(gradient + damping * np.abs(twist).max() * matrix)
-        previous, matrix = criterion, left @ right
-    return previous, matrix, False, most_steps
+        previous, matrix = imbalance, left @ right
+    return criterion, matrix, False, most_steps

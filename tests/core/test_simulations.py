@@ -129,6 +129,18 @@ def test_varimax_leaves_a_stationary_start():
     )
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_varimax_of_two_clean_factors_settles_at_kaisers_angle(seed):
+    rng = np.random.default_rng(seed)
+    loadings = np.repeat([[0.7, 0.5], [0.5, -0.7]], 3, axis=0) + 0.01 * rng.standard_normal((6, 2))
+    doubled = np.exp(2j * np.arctan2(loadings[:, 1], loadings[:, 0]))
+    angle = np.angle((doubled**2).mean() - doubled.mean() ** 2) / 4
+    expected = loadings @ [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
+    matrix, converged = varimax_matrix(loadings)
+    assert converged
+    np.testing.assert_allclose(np.sort(np.abs(loadings @ matrix)), np.sort(np.abs(expected)), atol=1e-6)
+
+
 @pytest.mark.parametrize(("n", "p"), [(300, 8), (100, 500)])
 def test_noise_made_uneven_by_standardising_is_still_noise(n, p):
     models = [fit(planted(n, p, [3 * p**0.5], seed), scale="standard") for seed in range(30)]
