@@ -31,7 +31,8 @@ class FitArguments(ShapedTableArguments):
     ] = in_reference("Default none. A transform of the values; see transforms.md.", "none")
     log_columns: tuple[str, ...] = Field((), description="Skewed columns to log.")
     positive: tuple[str, ...] = Field(
-        (), description="Columns that must rise with PC1, PC2, ..., as for an index. Rotated axes follow."
+        (),
+        description="Columns to rise with PC1, PC2, ..., as for an index; if rotated, with their factor.",
     )
     top_variable: Count | None = Field(None, description="Fit only this many columns of most variance.")
     sample_size: Count | None = Field(None, description="Rows behind a covariance matrix.")

@@ -132,7 +132,8 @@ def test_varimax_leaves_a_stationary_start():
 @pytest.mark.parametrize("seed", range(5))
 def test_varimax_of_two_clean_factors_settles_at_kaisers_angle(seed):
     rng = np.random.default_rng(seed)
-    loadings = np.repeat([[0.7, 0.5], [0.5, -0.7]], 3, axis=0) + 0.01 * rng.standard_normal((6, 2))
+    pattern = np.array([[1, 0.9, -0.8, 0, 0, 0], [0, 0, 0, 0.9, 0.8, -0.6]])
+    loadings = fit(rng.standard_normal((150, 2)) @ pattern + 0.3 * rng.standard_normal((150, 6)), 2).loadings.T
     doubled = np.exp(2j * np.arctan2(loadings[:, 1], loadings[:, 0]))
     angle = np.angle((doubled**2).mean() - doubled.mean() ** 2) / 4
     expected = loadings @ [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]

@@ -93,7 +93,7 @@ def describe_result(
     correlations = _correlations(analysis, is_brief) if has_correlations else None
     rotation, (misplaced, n_misplaced) = None, found.misplaced.result()
     if found.rotated:
-        page = found.variables if arguments.columns or offset else None
+        page = found.variables if (arguments.columns and len(found.variables)) or offset else None
         rotation = rotation_report(analysis, found.rotated, len(components), page)
     if is_brief:
         levels = _with_eta2_once(levels)

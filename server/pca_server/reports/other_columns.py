@@ -25,6 +25,8 @@ MOST_DESCRIBED_LEVELS = 5 * MOST_LEVELS
 _LEVELS_IN_ORDER = 10
 # A level of one row is no group: whatever sets that row apart would pass for a difference between groups.
 _FEWEST_TESTED_ROWS = 2
+# Beside so large a correlation, "no clear link" needs its reason.
+_LARGE_CORRELATION = 0.4
 
 
 @dataclass(frozen=True)
@@ -142,9 +144,17 @@ class Relating:
         between = sorted(p_values.keys() - {*spread, *free}, key=p_values.__getitem__)
         probable = {name: p_values[name] for name in between if p_values[name] * len(associations) < LEVEL}
         doubtful = {name: p_values[name] for name in between if name not in probable}
-        return Relations(
-            links, spread, free, probable, doubtful, self._tallies.keys(), (shown + 1).tolist(), (tried + 1).tolist()
-        )
+        described, searched = (shown + 1).tolist(), (tried + 1).tolist()
+        unproven = self._unproven([name for name in free if name not in self._tallies], shown)
+        return Relations(links, spread, free, probable, doubtful, self._tallies.keys(), described, searched, unproven)
+
+    def _unproven(self, names: Sequence[str], shown: Array) -> tuple[str, int, float] | None:
+        places = np.array([self._names.index(name) for name in names], np.intp)
+        correlations = self._numbers.correlations()[np.ix_(places, shown)]
+        if np.abs(correlations).max(initial=0) < _LARGE_CORRELATION:
+            return None
+        column, axis = np.unravel_index(np.abs(correlations).argmax(), correlations.shape)
+        return names[int(column)], int(shown[axis]) + 1, float(correlations[column, axis])
 
     def _joint(self, name: str, found: Association, axes: Array) -> float:
         if name in self._tallies:

@@ -129,12 +129,13 @@ def _close_eigenvalues(finding: found.CloseEigenvalues, setting: Setting) -> Wor
     sentences = [_run_sentence(setting, run) for run in runs[:_MOST_RUNS]]
     if len(runs) > _MOST_RUNS:
         sentences.append("The same goes for some later ones.")
+    holding = _still_holding(setting, finding.components)
     if not finding.splits_a_pair:
-        return worded(finding, sentences[0], " ".join(sentences[1:]))
+        return worded(finding, sentences[0], " ".join([*sentences[1:], *holding]))
     cut = finding.pairs[-1]
     how = "arbitrary" if _are_near_equal(model, cut, cut + 1) else "uncertain"
     headline = f"The cut after PC{cut} is {how}: {_run_sentence(setting, [cut, cut + 1])}"
-    detail = " ".join(sentences) if len(finding.pairs) > 1 else ""
+    detail = " ".join([*(sentences if len(finding.pairs) > 1 else []), *holding])
     group = next((axis.group for axis in setting.verdict if axis.component == cut), ())
     if not group:
         return worded(finding, headline, detail)
@@ -146,19 +147,22 @@ def _close_eigenvalues(finding: found.CloseEigenvalues, setting: Setting) -> Wor
 
 def _run_sentence(setting: Setting, run: Sequence[int]) -> str:
     model, first, second, last = setting.model, run[0], run[1], run[-1]
-    loose = [axis.component for axis in setting.verdict if axis.status == "loose" and axis.component in run]
     pair = f"{sized(model, first)} and {sized(model, second)}"
-    if _are_near_equal(model, first, last) and not loose:
+    if _are_near_equal(model, first, last) and not _loose(setting, run):
         return f"{pair} are tied." if last == second else f"{sized(model, first)} to {sized(model, last)} are tied."
-    apart = f"{pair} cannot be separated with {sample_size(model)}"
-    if last > second:
-        apart += f", nor can the next neighbours up to PC{last}"
-    if not loose:
-        return f"{apart}."
-    return (
-        f"{apart}. That is about their order of size: in broad sense, {component_names(loose)} would still come "
-        "again, perhaps under another number."
-    )
+    further = f", nor can the next neighbours up to PC{last}" if last > second else ""
+    return f"{pair} cannot be separated with {sample_size(model)}{further}."
+
+
+def _still_holding(setting: Setting, components: Sequence[int]) -> list[str]:
+    if not (loose := _loose(setting, components)):
+        return []
+    names = component_names(loose)
+    return [f"That is about their order of size: in broad sense, {names} would still come again, perhaps renumbered."]
+
+
+def _loose(setting: Setting, components: Sequence[int]) -> list[int]:
+    return [axis.component for axis in setting.verdict if axis.status == "loose" and axis.component in components]
 
 
 def _are_near_equal(model: Model, first: int, last: int) -> bool:

@@ -8,7 +8,8 @@ from pca_server.wording.worded import Fix, Setting, Worded, worded
 
 # Dropping the incomplete rows is offered only if it keeps this share of them, and this many.
 _KEPT_SHARE, _FEWEST_KEPT = 0.5, 10
-_NAMED_ROWS = 10
+# So few rows are all named. Of more, only some examples are.
+_ALL_NAMED, _EXAMPLES = 10, 5
 
 
 def word_missing_finding(finding: found.Finding, setting: Setting) -> Worded:
@@ -19,8 +20,10 @@ def word_missing_finding(finding: found.Finding, setting: Setting) -> Worded:
         case found.DroppedRows():
             return _dropped_rows(finding, setting)
         case found.MissingAnswers(count):
-            headline = f"In {quoted(finding.columns)}, {count_of(count, 'missing answer')} form levels of their own."
-            advice = f"They are named '{MISSING_LEVEL}', never imputed. An axis of them shows who skips questions."
+            headline = f"In {quoted(finding.columns)}, a missing answer is a level of its own ({count:,} in all)."
+            advice = (
+                f"It is named '{MISSING_LEVEL}', and never guessed. An axis of such levels shows who skips questions."
+            )
             return worded(finding, headline, advice, _dropping_fix(setting))
         case found.BlankCounts(count):
             return worded(finding, f"{count_of(count, 'blank cell')} counted as 0.", "missing='drop' drops such rows.")
@@ -38,10 +41,8 @@ def word_missing_finding(finding: found.Finding, setting: Setting) -> Worded:
 
 
 def _dropped_rows(finding: found.DroppedRows, setting: Setting) -> Worded:
-    rows, names = (
-        count_of(finding.count, "row"),
-        some_of(setting.row_names(finding.rows[:_NAMED_ROWS]), finding.count, _NAMED_ROWS),
-    )
+    named = finding.count if finding.count <= _ALL_NAMED else _EXAMPLES
+    rows, names = count_of(finding.count, "row"), some_of(setting.row_names(finding.rows[:named]), finding.count, named)
     fix = _under(setting, "impute") if finding.could_be_imputed else {}
     if finding.reason == "incomplete":
         headline = (

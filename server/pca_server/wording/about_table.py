@@ -83,6 +83,8 @@ def word_suspect(finding: Finding, asked: Asked) -> Worded:
             pairs = zip(finding.columns, likenesses, strict=True)
             doubts = listing([f"'{short(name)}' looks like {likeness}" for name, likeness in pairs], 4)
             advice = "Exclude what is not a measurement."
+            if "a sampling weight" in likenesses:
+                advice += " To weight the rows by a column, give it as pca_fit's weight_column."
             return worded(finding, f"Among the fitted columns, {doubts}.", advice, _without(finding.columns, asked))
         case found.DerivedColumns():
             headline = f"A total or rank worked out from the other columns counts them twice: check {columns}."

@@ -42,7 +42,7 @@ def fit_summary(
     if model.is_trending:
         return paragraph([f"{opening}.", first_axis, verdict_sentence(model, verdict), _FIT_THE_CHANGES])
     if model.options.method == "mca":
-        opening += ". Such fractions are always low in an MCA"
+        opening += ". Such fractions tend to be low in an MCA"
     is_second_readable = len(verdict) > 1 and verdict[1].status in ("clear", "loose")
     axes = [first_axis, axis_description(model, 2, ordering) if is_second_readable else ""]
     making = making_sentences(axis_notes, [1, 2] if is_second_readable else [1])

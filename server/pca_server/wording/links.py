@@ -9,6 +9,8 @@ from pca_server.wording.phrases import component_names, short
 _MOST_LINKS, _MOST_OTHER_AXES = 3, 2
 # An axis separates groups if half of its variance lies between them. Cohen calls a share under 6% small.
 _SEPARATING, _SEPARATING_TOGETHER, _SLIGHT = 0.5, 0.7, 0.06
+# Of several levels, neighbours overlap unless this much lies between them.
+_SEPARATING_ALL = 0.85
 # Many levels explain a share by chance alone. From this much on, it is given beside theirs.
 _NOTABLE_BY_CHANCE = 0.15
 
@@ -46,6 +48,8 @@ class Relations:
     categories: Collection[str]
     described: Sequence[int]
     tried: Sequence[int]
+    # Among the free numbers, the largest correlation with a described axis, if it is large: column, axis and r.
+    unproven: tuple[str, int, float] | None
 
 
 def link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: set[int]) -> list[str]:
@@ -76,7 +80,7 @@ def link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: set
         tried += ", kept or not"
     axes = component_names(relations.described, prefix)
     if spread := quoted(relations.spread, 3):
-        sentences.append(f"Linked to {axes} taken together, though no single axis shows it beyond chance: {spread}.")
+        sentences.append(f"Linked to {axes} taken together, though to no single one among so many tests: {spread}.")
     if relations.probable:
         sentences.append(f"Probably linked to {axes} taken together: {_with_p_values(relations.probable)}.")
     if relations.doubtful:
@@ -87,7 +91,11 @@ def link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: set
     if categories := [name for name in relations.free if name in relations.categories]:
         sentences.append(f"The levels of {quoted(categories, 3)} do not clearly differ on {tried}.")
     if numbers := [name for name in relations.free if name not in relations.categories]:
-        sentences.append(f"For {quoted(numbers, 3)}, no clear link was found to {tried}.")
+        chance = ""
+        if relations.unproven:
+            name, number, correlation = relations.unproven
+            chance = f": chance can give the r = {correlation:.2f} of '{short(name)}' with {prefix}{number}"
+        sentences.append(f"For {quoted(numbers, 3)}, no clear link was found to {tried}{chance}.")
     return sentences
 
 
@@ -115,7 +123,9 @@ def _link_clause(name: str, tie: Tie, axis: str) -> str:
         assert tie.correlation is not None
         return f"'{name}' {'rises' if tie.correlation > 0 else 'falls'}{slightly} along {axis} ({_figure(tie)})"
     high, low = map(short, tie.ends)
-    separates = ", which separates them" if tie.strength >= _SEPARATING else ""
+    separates = ""
+    if tie.strength >= _SEPARATING:
+        separates = f", which separates {'some of ' if tie.n_levels > 2 and tie.strength < _SEPARATING_ALL else ''}them"
     figure = _figure(tie)
     if tie.by_chance >= _NOTABLE_BY_CHANCE and not separates:
         figure += f", where chance alone gives about {tie.by_chance:.1g}"

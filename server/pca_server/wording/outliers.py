@@ -34,7 +34,7 @@ def outlier_sentence(
         return f"{counted}; furthest beyond it: {far}."
     if 0 < model.n_rows < _ROUGH_LIMIT_ROWS:
         return f"{counted}; none is far beyond it, and the limits rest on only {model.n_rows} rows."
-    return f"{counted}; none is far beyond it for so many rows."
+    return f"{counted}; none is far beyond a limit, for so many rows."
 
 
 def furthest_sentence(

@@ -65,7 +65,7 @@ def not_logged(names: Sequence[str]) -> str:
 
 
 def turned_to(name: str, component: int, correlation: float) -> str:
-    return f"PC{component} is turned so that '{clip(name)}' rises with it (r = {abs(correlation):.2f})."
+    return f"PC{component} is signed so that '{clip(name)}' rises with it (r = {abs(correlation):.2f})."
 
 
 def changed_too(names: Sequence[str]) -> str:

@@ -74,9 +74,11 @@ def merge(warnings: Iterable[Worded]) -> tuple[Worded, ...]:
     merged: dict[Code, Worded] = {}
     for warning in sorted(warnings, key=lambda each: gravity(each.code, each.severity)):
         if first := merged.get(warning.code):
+            # The same advice is given once.
+            addition = warning.headline if warning.detail in first.detail else warning.message
             warning = replace(
                 first,
-                detail=f"{first.detail} {warning.message}".lstrip(),
+                detail=f"{first.detail} {addition}".lstrip(),
                 components=tuple(sorted({*first.components, *warning.components})),
                 columns=tuple(dict.fromkeys(first.columns + warning.columns)),
                 # What needs no action must not ride along with the fix of something that does.

@@ -169,3 +169,26 @@ def test_axes_are_set_against_the_totals_that_a_step_removed(tools, growth):
     assert claim in result["summary"]
     shares = tools.fit(data=(100 * x / x.sum(axis=1, keepdims=True)).round(2).tolist(), preprocess="clr")
     assert "totals" not in tools.describe(model_id=shares["model_id"])["summary"]
+
+
+def test_a_large_correlation_that_is_no_clear_link_is_given(tools):
+    x = exact_table([3, 1, 0.5, 1], 14)
+    x[:, 3] = 0.5 * x[:, 0] / 3 + 0.75**0.5 * x[:, 3]
+    model = tools.fit(text=csv_text(x, "abcy"), exclude=["y"], positive=["a"])
+    assert "chance can give the r = 0.50 of 'y' with PC1." in tools.describe(model_id=model["model_id"])["summary"]
+
+
+@pytest.mark.parametrize(
+    ("names", "mean", "doubted"),
+    [
+        (["psu", "wt"], 1, ["psu", "wt"]),
+        (["rooms", "hv005"], 10**6, ["hv005"]),
+        (["cluster", "weight"], 70, ["cluster"]),
+        (["rooms", "weight"], 1, None),
+    ],
+)
+def test_a_surveys_design_is_not_fitted_unremarked(tools, names, mean, doubted):
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.integers(1, 30, 150), mean * rng.uniform(0.5, 1.5, 150), exact_table([2, 1], 150)])
+    found = warning(tools.fit(text=csv_text(x, [*names, "a", "b"]), scale="standard"), "suspect_values")
+    assert (found and found["columns"]) == doubted

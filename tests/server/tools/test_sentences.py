@@ -179,7 +179,7 @@ def test_groups_that_differ_a_little_on_every_axis_are_not_said_to_be_alike(tool
     x = within @ sqrtm(np.eye(8) - 0.09) + 0.3 * sides[:, None] / 60**0.5
     table = csv_text(x * np.arange(8, 0, -1), "abcdefgh", np.repeat(list("uv"), 30).tolist(), "site")
     assert describe(tools, table, {"n_components": 8})["summary"].endswith(
-        "to PC1 to PC8 taken together, though no single axis shows it beyond chance: 'site'."
+        "to PC1 to PC8 taken together, though to no single one among so many tests: 'site'."
     )
 
 

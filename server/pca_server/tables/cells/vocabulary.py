@@ -47,6 +47,9 @@ _YEAR, _MONTH = (
     ("year", "yr", "yy", "yyyy", "jahr", "année", "annee", "año"),
     ("month", "mo", "mon", "mm", "monat", "mois"),
 )
+# What a survey was sampled by, and weighted by. The codes are those of the Demographic and Health Surveys.
+_DESIGN_UNIT = re.compile(r"cluster|psu|stratum|strata|h?v0(01|21|22)")
+_SAMPLING_WEIGHT = re.compile(r"(sampling|survey|design|household|hh|p) ?(weight|wgt|wt)s?|h?v005")
 _FINER_DATE_PARTS = ("day", "dd", "dy", "doy", "hour", "hh", "hr", "minute", "min", "mm", "mn", "second", "sec", "ss")
 _MONTH_NAME = re.compile(r"^(jan|f[eé][bv]|m[aä]r|a[pvb]r|ma[yi]|jui?n|jui?l|a[ou][gûu]|sep|o[ck]t|nov|d[eé][cz])")
 _VARIABLE_WORDS = frozenset(
@@ -160,6 +163,19 @@ def names_a_code(name: str) -> bool:
     """site_no and parameter_cd, but not NO or Cd."""
     words = [word for word in _WORD_BREAK.split(name) if word]
     return len(words) > 1 and words[-1] in ("no", "nr", "cd")
+
+
+def names_a_design_unit(name: str) -> bool:
+    return bool(_DESIGN_UNIT.fullmatch(_spaced(name)))
+
+
+def names_a_sampling_weight(name: str) -> bool:
+    return bool(_SAMPLING_WEIGHT.fullmatch(_spaced(name)))
+
+
+def names_a_weight(name: str) -> bool:
+    """Of either kind: a row's in a survey, or a thing's on the scales."""
+    return _spaced(name) in ("wt", "wgt", "weight", "weights")
 
 
 def names_a_calendar_part(name: str) -> bool:

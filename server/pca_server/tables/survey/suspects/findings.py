@@ -11,7 +11,7 @@ from pca_server.tables.skipped import Place, SecondTable
 # Checks that look at each column's values in turn stop here.
 JUDGED_COLUMNS = 300
 
-Likeness = Literal["a running number", "an identifier", "a period", "a class code"]
+Likeness = Literal["a running number", "an identifier", "a period", "a class code", "a sampling weight"]
 
 
 @dataclass(frozen=True)

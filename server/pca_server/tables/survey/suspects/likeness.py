@@ -13,9 +13,12 @@ from pca_server.tables.cells.vocabulary import (
     names_a_clock,
     names_a_code,
     names_a_coordinate,
+    names_a_design_unit,
     names_a_key,
     names_a_period,
     names_a_result,
+    names_a_sampling_weight,
+    names_a_weight,
 )
 from pca_server.tables.survey.identifiers import FEWEST_INDEX_ROWS, YEARS, is_long_and_alone
 from pca_server.tables.survey.suspects.findings import (
@@ -35,6 +38,8 @@ _COARSE_LEVELS, _NAMED_CLASS_LEVELS = 10, 20
 _FEWEST_CLASSED_ROWS, _FEWEST_SHUFFLED_ROWS = 30, 20
 # A clock may be reset a few times, for another run.
 _RISING_STEPS = 0.98
+# Weights are scaled to a mean of 1 over a whole survey, of which a table may be a part.
+_OFF_A_MEAN_OF_ONE = 0.5
 # After a year: its day, or a month, a day, an hour and a minute.
 _DAYS_IN_A_YEAR, _MOST_DATE_PARTS, _MINUTES = 366, 6, 60
 
@@ -69,6 +74,8 @@ class _Judge:
             return "a running number"
         if names_a_clock(name) and self._keeps_rising(place):
             return "a running number"
+        if self._is_a_sampling_weight(place, name):
+            return "a sampling weight"
         if len(levels := self._levels.get(place, _NO_LEVELS)) < 2:
             return None
         is_bare_file = not (table.has_names or table.is_matrix)
@@ -80,11 +87,21 @@ class _Judge:
             is_bare_file and place < self._date_parts
         ):
             return "a period"
-        if names_a_code(name) and len(levels) <= len(self._values) / 3:
+        if (names_a_code(name) or names_a_design_unit(name)) and len(levels) <= len(self._values) / 3:
             return "a class code"
         if names_a_class(name) and (len(levels) <= _NAMED_CLASS_LEVELS or name.lower().endswith("code")):
             return "a class code"
         return "a class code" if self._is_a_lone_class(place, is_bare_file) else None
+
+    def _is_a_sampling_weight(self, place: int, name: str) -> bool:
+        """A bare "weight" is one only beside the survey's clusters or strata, and near a mean of 1."""
+        if not (names_a_sampling_weight(name) or names_a_weight(name)):
+            return False
+        values = self._values[:, place][~np.isnan(self._values[:, place])]
+        if not len(values) or values.min() < 0:
+            return False
+        is_a_survey = any(map(names_a_design_unit, self.table.names[:JUDGED_COLUMNS]))
+        return names_a_sampling_weight(name) or (is_a_survey and abs(float(values.mean()) - 1) < _OFF_A_MEAN_OF_ONE)
 
     @lazy
     def _values(self) -> Array:
