@@ -31,7 +31,7 @@ class Monitor:
         """`watch` has seen the same rows, with the limits that are reported."""
         inflation = self._baseline.alarm_inflation
         beyond_limits = self.guard.drift(inflation) and watch.drift(inflation)
-        shifts = shift_findings(self.batch, self._baseline) if self.batch else []
+        shifts = shift_findings(self.batch, self._baseline, bool(beyond_limits)) if self.batch else []
         return [*shifts, beyond_limits] if beyond_limits else shifts
 
     def alarm_rows(self, order: Array) -> Array | None:

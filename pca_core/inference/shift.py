@@ -17,6 +17,8 @@ _FEWEST_ROWS = 10
 _LEVEL = 0.008
 # With rows enough any change is certain, so it must also matter: Cohen's small effect, and a quarter on the sd.
 _NOTABLE_MEAN, _NOTABLE_RATIO = 0.2, 1.25**2
+# In standard deviations: a shift that says where rows beyond the limits have gone.
+_LARGE_MEAN = 1
 # Filled cells vary too little, so beyond this share of them a spread says nothing.
 _MOST_FILLED = 0.1
 _RESIDUAL_ROWS, _RESIDUAL_CELLS = 200, 400_000
@@ -76,7 +78,8 @@ class Batch:
         return ratio(variances * self.n_rows, self.n_rows - self.first.model.ddof)
 
 
-def shift_findings(batch: Batch, baseline: Baseline) -> list[Finding]:
+def shift_findings(batch: Batch, baseline: Baseline, is_beyond_limits: bool = False) -> list[Finding]:
+    """Of rows that are known to be beyond the limits, a large shift needs no test of its own."""
     model, count = batch.first.model, batch.first.n_components
     if batch.n_rows < _FEWEST_ROWS or not np.isfinite(batch.powers).all():
         return []
@@ -87,7 +90,7 @@ def shift_findings(batch: Batch, baseline: Baseline) -> list[Finding]:
     columns = columns[(is_measured & model.columns.varying)[: len(columns)]]
 
     findings: list[Finding] = []
-    moved_axes, moved_columns = comparison.moved(components), comparison.moved(columns)
+    moved_axes, moved_columns = (comparison.moved(series, is_beyond_limits) for series in (components, columns))
     if len(moved := np.concatenate([moved_axes, moved_columns])):
         findings.append(MeanMoved(tuple(means[moved].tolist()), **_places(model, count, moved_axes, moved_columns)))
     elif (distance := _residual_shift(batch)) is not None:
@@ -120,10 +123,12 @@ class _Comparison:
             self.mean_errors = np.delete(baseline.mean_errors, unused)
             self.spread_errors = np.delete(baseline.spread_errors, unused)
 
-    def moved(self, series: Array) -> Array:
+    def moved(self, series: Array, is_beyond_limits: bool) -> Array:
         batch, sizes = self._batch, np.abs(self._batch.means[series])
         errors = self.mean_errors[series] * np.maximum(batch.variance_ratios[series], 1)
         differs = (sizes >= _NOTABLE_MEAN) & (sizes > self._by_chance(errors, self.mean_errors[series]))
+        if is_beyond_limits:
+            differs |= sizes >= _LARGE_MEAN
         return self._furthest(series, sizes, differs)
 
     def changed(self, series: Array, lowest: Array | float = 1, highest: Array | float = 1) -> Array:

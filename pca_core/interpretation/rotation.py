@@ -48,7 +48,7 @@ def rotate(model: Decomposition, components: Array, method: RotationMethod) -> R
     pattern = np.linalg.solve(matrix, loadings.T)
     variance = np.einsum("ij,ji->i", matrix.T @ matrix, pattern @ pattern.T)
     order = np.argsort(-variance, kind="stable")
-    signs = rotated_signs(model, pattern[order])
+    signs = rotated_signs(model, pattern[order], is_oblique=method != "varimax")
     matrix = matrix[:, order] * signs
     from_scores = np.zeros((model.n_components, len(components)))
     from_scores[components] = matrix / np.sqrt(model.explained_variance[components])[:, None]

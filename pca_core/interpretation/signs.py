@@ -14,6 +14,9 @@ from pca_core.tolerances import axis_signs
 
 Fitted = TypeVar("Fitted", bound=Decomposition)
 
+# Loadings that cancel to this share leave the sign of their sum to rounding.
+_BALANCED = 1e-6
+
 
 def turned(fitted: Fitted, names: Sequence[str], correlations: Sequence[float]) -> Fitted:
     """The j-th column must rise with the j-th axis, with which it has the j-th correlation."""
@@ -22,9 +25,13 @@ def turned(fitted: Fitted, names: Sequence[str], correlations: Sequence[float]) 
     return replace(fitted, axes=fitted.axes * signs[:, None], rising=tuple(names))
 
 
-def rotated_signs(fitted: Decomposition, pattern: Array) -> Array:
+def rotated_signs(fitted: Decomposition, pattern: Array, is_oblique: bool) -> Array:
     """A fitted column that must rise does so on the rotated axis where it loads most. The first named prevails."""
     signs = axis_signs(pattern)
+    if is_oblique:
+        # As psychometric programs have it: with the bulk of a scale's items, even if its strongest is reversed.
+        sums = pattern.sum(axis=1)
+        signs = np.where(np.abs(sums) > _BALANCED * np.abs(pattern).sum(axis=1), np.sign(sums), signs)
     for name in reversed(fitted.rising):
         if name in fitted.columns.names:
             loadings = pattern[:, fitted.columns.names.index(name)]

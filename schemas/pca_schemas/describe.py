@@ -16,7 +16,6 @@ from pca_schemas.base import (
     Variance,
     Verdict,
 )
-from pca_schemas.cluster import Mark
 
 
 class DescribeArguments(Arguments):
@@ -26,7 +25,7 @@ class DescribeArguments(Arguments):
     )
     columns: list[str] | None = Field(
         None,
-        description="To look up (* is a wildcard); a category gets its groups' means. Default: the most telling.",
+        description="To look up (* is a wildcard). Name a category for its groups' means. Default: the most telling.",
     )
     rows: list[str] | None = Field(None, description="Row names to look up. Default: the most telling.")
     rotation: RotationChoice = "none"
@@ -103,7 +102,9 @@ class Category(Result):
     p_value: Statistic | None = Field(
         description="Pillai's, for the column over all described axes. Null for too few rows."
     )
-    marks: list[Mark] | None = Field(None, description="If named in `columns`: the means that set the level apart.")
+    means: dict[str, Statistic | None] | None = Field(
+        None, description="If named in `columns`: of the numbers named too, else of the fitted ones. As in the file."
+    )
 
 
 class Pair(Result):

@@ -1,6 +1,6 @@
 """The result of pca_describe."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +13,9 @@ from pca_core.interpretation.variables import centre_cos2, is_mixed, telling_ord
 from pca_core.model import Model
 from pca_core.phrases import clip
 from pca_schemas import describe as schema
-from pca_schemas.cluster import Mark
 from pca_server.analysis import Analysis
 from pca_server.reports.common import WARNING_PARTS, shown, verdict_report, warning_reports
+from pca_server.reports.level_means import LevelMeans
 from pca_server.reports.misplaced_rows import MisplacedRows
 from pca_server.reports.other_columns import MOST_LEVELS_LISTED, MOST_NUMBERS_LISTED, Relating
 from pca_server.reports.rotation import Rotated, rotation_report
@@ -31,6 +31,7 @@ from pca_server.wording.describe import (
     rotation_summary,
     totals_sentence,
 )
+from pca_server.wording.links import Relations
 from pca_server.wording.steps import step_sentences
 from pca_server.wording.telling_rows import Standout
 from pca_server.wording.worded import Worded
@@ -73,8 +74,7 @@ class Description:
     rows: RankedRows
     supplementary_rows: RankedRows | None
     relating: Relating
-    # By column and level, for the categories that the caller named.
-    marks: Mapping[int, Mapping[str, list[Mark]]]
+    means: LevelMeans | None
     misplaced: MisplacedRows
     totals: RowTotals | None
     skipped_columns: int
@@ -87,11 +87,12 @@ def describe_result(
 ) -> schema.DescribeResult:
     model, components, offset = analysis.model, found.components, arguments.offset
     supplementary = found.relating.supplementary(components, found.tried)
-    levels = found.relating.levels(components, found.marks)
+    levels = found.relating.levels(components, found.means)
     has_correlations = offset == 0 and not model.columns.has_shares
     is_brief = not arguments.model_fields_set & {"columns", "rows", "offset", "limit"}
     correlations = _correlations(analysis, is_brief) if has_correlations else None
-    rotation, (misplaced, n_misplaced) = None, found.misplaced.result()
+    relations = found.relating.relations(components, found.tried)
+    rotation, (misplaced, n_misplaced) = None, found.misplaced.result(relations.unlinked)
     if found.rotated:
         page = found.variables if (arguments.columns and len(found.variables)) or offset else None
         rotation = rotation_report(analysis, found.rotated, len(components), page)
@@ -105,6 +106,7 @@ def describe_result(
         analysis,
         found,
         rotation,
+        relations,
         misplaced_sentence(misplaced, n_misplaced, found.misplaced.sound_columns()),
     )
     if found.saved and found.saved.suffix.lower() == ".npz":
@@ -162,7 +164,7 @@ def describe_result(
         Part(("correlations.strongest_pairs",), 3, spare=(0, _BRIEF_PAIRS)),
         Part(_BY_COMPONENT, 2, omitted.COMPONENTS, least=10, beyond=len(found.asked) - len(components)),
         Part(("supplementary", "rotation.supplementary"), 1, omitted.SUPPLEMENTARY, least=5, beyond=weaker_columns),
-        Part(("categories.marks",), 0, least=2),
+        Part(("categories.means",), 0, omitted.LEVEL_MEANS, least=3),
         Part(
             ("categories", "rotation.categories"),
             1,
@@ -221,6 +223,7 @@ def _summary(
     analysis: Analysis,
     found: Description,
     rotation: schema.Rotation | None,
+    relations: Relations,
     misplaced: str,
 ) -> str:
     model, numbers, rows = analysis.model, (found.components + 1).tolist(), found.rows
@@ -235,7 +238,6 @@ def _summary(
         for place, number in enumerate(numbers)
         for row, name in enumerate(ranked)
     ]
-    relations = found.relating.relations(found.components, found.tried)
     totals = totals_sentence(found.totals.following()) if found.totals else ""
     return description_summary(
         model,

@@ -1,6 +1,6 @@
 """The rows that lie among another group, for each column that groups them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,8 @@ from pca_server.tables.columns import column_text, level_codes
 _LISTED = 20
 # A table with more of them than this has groups with long tails, not slips in its labels.
 _MOST_SHARE, _ALWAYS_FEW = 0.03, 4
+# In fewer rows, a swap can by itself hide the link of groups that stand apart.
+_ROWS_THAT_SHOW_A_LINK = 30
 
 
 class MisplacedRows:
@@ -51,10 +53,13 @@ class MisplacedRows:
                 )
             ]
 
-    def result(self) -> tuple[list[MisplacedRow], int]:
-        """The first few, and how many there are."""
-        most = max(_MOST_SHARE * self._analysis.model.n_rows, _ALWAYS_FEW)
+    def result(self, unlinked: Collection[str]) -> tuple[list[MisplacedRow], int]:
+        """The first few, and how many there are. `unlinked` are the columns without a clear link to the axes."""
+        n_rows, names = self._analysis.model.n_rows, self._analysis.table.names
+        most = max(_MOST_SHARE * n_rows, _ALWAYS_FEW)
         columns = [column for column, count in self._counts.items() if count <= most]
+        if n_rows >= _ROWS_THAT_SHOW_A_LINK:
+            columns = [column for column in columns if names[column] not in unlinked]
         rows = [row for column in columns for row in self._found[column]]
         return rows[:_LISTED], sum(self._counts[column] for column in columns)
 

@@ -1,6 +1,6 @@
 """The columns that were not fitted, related to the axes for pca_describe."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +12,8 @@ from pca_core.interpretation.supplementary import Association, CategoryTally, Nu
 from pca_core.phrases import clip
 from pca_core.steps.indicators import MOST_LEVELS
 from pca_schemas import describe as schema
-from pca_schemas.cluster import Mark
 from pca_server.analysis import Analysis, Projected
+from pca_server.reports.level_means import LevelMeans
 from pca_server.tables.columns import column_text, columns_as_matrix, level_codes
 from pca_server.tables.survey.roles import is_class_code
 from pca_server.wording.links import Relations, Tie
@@ -101,15 +101,7 @@ class Relating:
             found.append(schema.Supplementary(name=clip(name), correlation=correlations[shown].tolist(), **figures))
         return sorted(found, key=lambda column: -abs(column.best_correlation))
 
-    def largest_levels(self, column: int) -> dict[str, int]:
-        """As many as a reply can list, with their rows."""
-        levels = sorted(self._categories[column].levels(), key=lambda level: -level.count)
-        return {level.name: level.count for level in levels[:MOST_LEVELS_LISTED]}
-
-    def levels(
-        self, shown: Array, marks: Mapping[int, Mapping[str, list[Mark]]] | None = None
-    ) -> list[schema.Category]:
-        """`marks` are by column and level."""
+    def levels(self, shown: Array, means: LevelMeans | None = None) -> list[schema.Category]:
         levels = []
         for column, tally in self._categories.items():
             eta2, p_value = tally.association().shares[shown].tolist(), tally.p_value(shown)
@@ -123,7 +115,7 @@ class Relating:
                         v_test=level.v_test[shown].tolist(),
                         eta2=eta2,
                         p_value=p_value,
-                        marks=(marks or {}).get(column, {}).get(level.name),
+                        means=means.of(column, level.name) if means else None,
                     )
                 )
         if len(levels) > _LEVELS_IN_ORDER:

@@ -14,10 +14,9 @@ from pca_core.phrases import clip
 from pca_schemas.cluster import Cluster, ClusterArguments, ClusterResult
 from pca_server.analysis import Analysis, Projected, check_components, levels_of
 from pca_server.outputs import Destination, find_destination
+from pca_server.reports.cluster_marks import cluster_marks
 from pca_server.reports.clustering import Clustering
 from pca_server.reports.common import WARNING_PARTS, shown, warning_reports
-from pca_server.reports.group_marks import group_marks
-from pca_server.reports.other_columns import OtherColumns
 from pca_server.reports.trimming import Part, trimmed
 from pca_server.store.record import Record
 from pca_server.tables.columns import label_heading
@@ -47,8 +46,7 @@ def run(arguments: ClusterArguments, workspace: Workspace) -> ClusterResult:
     analysis, components = Analysis.of(record, workspace), np.array(numbers) - 1
     clustering = Clustering.of(analysis, numbers, arguments.n_clusters)
     found, scores, positions = clustering.found, clustering.scores, clustering.positions
-    sizes = np.bincount(found.labels)
-    marks = group_marks(analysis, lambda part: clustering.labels_of(part) - 1, sizes, OtherColumns.of(analysis, None))
+    sizes, marks = np.bincount(found.labels), cluster_marks(analysis, clustering)
     typical, aside = _typical_rows(analysis, found, scores, positions), _supplementary_rows(analysis, found, components)
     clusters = [
         Cluster(

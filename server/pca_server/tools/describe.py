@@ -17,7 +17,7 @@ from pca_server.analysis import Analysis, check_components, verdict_of
 from pca_server.outputs import find_destination
 from pca_server.reports.common import PAGE_NUMBERS
 from pca_server.reports.describe import Description, describe_result, figures_of
-from pca_server.reports.group_marks import level_marks
+from pca_server.reports.level_means import LevelMeans
 from pca_server.reports.misplaced_rows import MisplacedRows
 from pca_server.reports.other_columns import OtherColumns, Relating
 from pca_server.reports.projection_file import write_projection
@@ -32,8 +32,6 @@ from pca_server.wording.worded import Setting
 from pca_server.workspace import Workspace
 
 _MOST_COMPONENTS = 40
-# The means of a category's groups cost a pass each.
-_MARKED_CATEGORIES = 3
 _VARIABLES, _ROWS, _LONGEST_PAGE = 20, 10, 300
 
 
@@ -67,18 +65,16 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
 
     misplaced = MisplacedRows(analysis, others.categorical, components)
     totals = None if rotated else RowTotals.of(analysis, components)
+    means = _level_means(analysis, others, variables, components) if named_others else None
+    observers = [each for each in (relating, misplaced, totals, means, rotated and rotated.relating) if each]
     rows, supplementary_rows = RankedRows.none(len(components)), None
     if model.has_rows:
         page = _page(arguments, _LONGEST_PAGE if arguments.rows else _ROWS, len(components))
         ranking = RowRanking(analysis, components, _telling(verdict, components), arguments.rows, page)
         for part, candidates in analysis.map_fitted(lambda part: (part, ranking.candidates(part)), deep):
             ranking.add(candidates)
-            relating.observe(part)
-            misplaced.observe(part)
-            if totals:
-                totals.observe(part)
-            if rotated:
-                rotated.relating.observe(part)
+            for observer in observers:
+                observer.observe(part)
         rows, supplementary_rows = ranking.result()
     if destination and destination.suffix == ".npz":
         weights = rotated.rotation.from_scores.T @ model.axes if rotated else model.axes[asked]
@@ -90,7 +86,6 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
             write_table(output, path, destination.suffix)
 
     page = _page(arguments, _LONGEST_PAGE if arguments.columns else _VARIABLES, len(components))
-    marked = others.categorical[:_MARKED_CATEGORIES] if named_others else []
     description = Description(
         verdict=verdict,
         warnings=warnings,
@@ -103,7 +98,7 @@ def run(arguments: DescribeArguments, workspace: Workspace) -> DescribeResult:
         rows=rows,
         supplementary_rows=supplementary_rows,
         relating=relating,
-        marks={column: level_marks(analysis, column, relating.largest_levels(column)) for column in marked},
+        means=means,
         misplaced=misplaced,
         totals=totals,
         skipped_columns=others.skipped,
@@ -131,9 +126,7 @@ def _variables(
     """The fitted columns to list, in order; and the table's other columns, where the caller named any."""
     model = analysis.model
     if arguments.columns is None:
-        if len(model.columns) <= _VARIABLES:
-            return np.arange(len(model.columns)), None
-        return telling_order(model.axes[components], analysis.ordering), None
+        return _telling_variables(analysis, components), None
     fitted = analysis.selection.columns[model.columns.source]
     slots: dict[int, list[int]] = {}
     for slot, place in enumerate(fitted.tolist()):
@@ -152,6 +145,23 @@ def _variables(
     listed += [slot for place in places for slot in slots.get(place, ())]
     others = [place for place in places if place not in slots]
     return np.array(list(dict.fromkeys(listed)), np.intp), others or None
+
+
+def _telling_variables(analysis: Analysis, components: Array) -> Array:
+    model = analysis.model
+    if len(model.columns) <= _VARIABLES:
+        return np.arange(len(model.columns))
+    return telling_order(model.axes[components], analysis.ordering)
+
+
+def _level_means(analysis: Analysis, others: OtherColumns, named: Array, components: Array) -> LevelMeans | None:
+    """Of the numbers that were named beside the categories, or else of the most telling ones."""
+    model, unfitted = analysis.model, [column for column in others.numeric if column not in others.categorical]
+    variables = named if len(named) or unfitted else _telling_variables(analysis, components)
+    if model.options.has_categories:
+        variables = variables[model.columns.share_factor[variables] == 0]
+    numbers = [*analysis.selection.columns[model.columns.source[variables]].tolist(), *unfitted][:_VARIABLES]
+    return LevelMeans(analysis.table, others.categorical, numbers) if numbers and others.categorical else None
 
 
 def _variable_table(analysis: Analysis, components: Array) -> Output:
@@ -177,9 +187,10 @@ TOOL = Tool(
     "pca_describe",
     "Interpret a PCA",
     "What each axis means, and whether groups differ or an outcome follows it: columns that were not fitted are "
-    "tested against the axes, and rows that lie among another group (swaps) are named. Gives loadings, contributions "
-    "and extreme rows, or those you name. With rotation (oblimin lets factors correlate): the pattern, factor "
-    "correlations and each scale's alpha. Saves the projection as .npz.",
+    "tested against the axes, and rows that lie among another group (swaps) are named; a p_value is over all the "
+    "described axes at once. Gives loadings, contributions and extreme rows, or those you name. With rotation "
+    "(oblimin lets factors correlate), `rotation` has the pattern, factor correlations, each scale's alpha and the "
+    "groups; figures outside it stay unrotated. Saves the projection as .npz.",
     DescribeArguments,
     DescribeResult,
     run,

@@ -15,7 +15,7 @@ from pca_server.tables.cells.answers import no_then_yes
 from pca_server.tables.chunk import Chunk
 from pca_server.tables.columns import column_numbers, find_column
 from pca_server.tables.shape.coding import coded_numbers, find_codings
-from pca_server.wording.steps import turned_to
+from pca_server.wording.steps import ROTATED_TOO, turned_to
 
 
 def with_positive(analysis: Analysis, names: Sequence[str]) -> tuple[Model, list[str]]:
@@ -38,6 +38,8 @@ def with_positive(analysis: Analysis, names: Sequence[str]) -> tuple[Model, list
             correlations.append(_outside(analysis, column, axis))
         rising.append(name)
     sentences = [turned_to(name, axis + 1, correlations[axis]) for axis, name in enumerate(rising)]
+    if len(rising) > 1:
+        sentences.append(ROTATED_TOO)
     return turned(model, rising, correlations), sentences
 
 

@@ -162,7 +162,7 @@ TOOL = Tool(
     "Get or save scores, with your own columns and quantile groups beside them; or check new rows against the model, "
     "given as in pca_fit (path, text or data; read, where, pivot, transpose). For new rows, first_alarm says when "
     "and in which columns a lasting fault first showed, and the warning drift whether their mean or spread changed. "
-    "Gives T2 and Q with their limits; chance alone flags up to 10% of rows.",
+    "Gives T2 and Q with their limits; chance alone flags about 10% of rows by one or the other.",
     TransformArguments,
     TransformResult,
     run,

@@ -57,7 +57,8 @@ def distinctness(found: Partition, components: Sequence[int]) -> str:
 
 def _cluster_sentence(cluster: Cluster, n_marks: int) -> str:
     names = [name for name in cluster.typical_rows[:_NAMED_ROWS] if not name.isdecimal()]
-    rows = count_of(cluster.size, "row") + (f", such as {quoted(names)}" if names else "")
+    such_as = "such as " if len(names) < cluster.size else ""
+    rows = count_of(cluster.size, "row") + (f", {such_as}{quoted(names)}" if names else "")
     marks = [_mark_phrase(mark) for mark in cluster.marks[:n_marks]]
     if all(mark.supplementary for mark in cluster.marks):
         besides = f"; outside the fit, it has {listing(marks)}" if marks else ""

@@ -22,6 +22,7 @@ _OBSTACLES: dict[Obstacle, str] = {
     "shared rows": "they are not two samples, but largely the very same rows",
 }
 _NAMED_PAIRS, _NAMED_COLUMNS, _NAMED_ROWS = 4, 3, 3
+_NAMED_MEANS = 5
 # An axis is new if it holds this share of the variance, and this many times that of the other's axis of its rank.
 _NOTABLE_SHARE, _MANY_TIMES = 0.05, 5
 _AGREEMENTS = ((0.95, "has hardly changed"), (0.7, "has mostly stayed so"), (-1, "has changed much"))
@@ -94,12 +95,13 @@ def _means_sentence(found: Comparison) -> str:
     if not isinstance(found.tested, Difference) or (means := found.tested.means) is None:
         return ""
     if not means:
-        return "No column's mean clearly differs."
+        return "No column's mean clearly differs, among so many tests."
     step = found.models[0].options.preprocess
     sizes = ["constant in each" if math.isinf(each.shift) else f"{each.shift:+.2g} sd" for each in means]
     cases = [f"'{short(each.name)}' ({size})" for each, size in zip(means, sizes, strict=True)]
     after = "" if step == "none" else f" after {step}"
-    return f"In the second, the mean{after} has moved for {listing(cases, _NAMED_COLUMNS)}."
+    opening = "In the second," if found.differs else "But in the second,"
+    return f"{opening} the mean{after} has moved for {listing(cases, _NAMED_MEANS)}."
 
 
 def _groups_sentence(rows: SameRows) -> str:

@@ -107,7 +107,7 @@ def projection_sentence(count: int, width: int, has_steps: bool) -> str:
     steps = " after its `steps`" if has_steps else " as they are"
     return (
         f"Saved the projection, as arrays of these names: scores = ((x - mean) / divisor) @ components.T, with "
-        f"components {count:,} × {width:,}. x holds the file's `columns`{steps}."
+        f"components {count:,} × {width:,}. x holds the columns that its `columns` names,{steps}."
     )
 
 
@@ -128,7 +128,7 @@ def misplaced_sentence(rows: Sequence[schema.MisplacedRow], count: int, sound: S
         for row in rows[:_NAMED_MISPLACED]
     ]
     more = f"; and {count - len(cases):,} more" if count > len(cases) else ""
-    return f"Check for a swap or a wrong label: {'; '.join(cases)}{more}."
+    return f"Check for a swap or a wrong label, most clearly here: {'; '.join(cases)}{more}."
 
 
 def rotated_sentences(model: Decomposition, rotation: Rotation, ordering: Ordering | None, count: int) -> list[str]:

@@ -17,6 +17,8 @@ from pca_server.wording.worded import Worded, headline_of
 
 _FIT_THE_CHANGES = "To learn what moves together, fit the changes: see dependent_rows."
 _SMALLEST_P = 0.001
+# An MCA's first axis below this would look like a poor one to a reader who knows PCA.
+_LOW_FRACTION = 0.4
 _SCALING = {"none": "unscaled", "standard": "standardised", "pareto": "Pareto-scaled"}
 
 
@@ -41,7 +43,7 @@ def fit_summary(
     first_axis = axis_description(model, 1, ordering) if model.solver.converged else ""
     if model.is_trending:
         return paragraph([f"{opening}.", first_axis, verdict_sentence(model, verdict), _FIT_THE_CHANGES])
-    if model.options.method == "mca":
+    if model.options.method == "mca" and model.fractions[0] < _LOW_FRACTION:
         opening += ". Such fractions tend to be low in an MCA"
     is_second_readable = len(verdict) > 1 and verdict[1].status in ("clear", "loose")
     axes = [first_axis, axis_description(model, 2, ordering) if is_second_readable else ""]

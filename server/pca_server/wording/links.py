@@ -51,6 +51,10 @@ class Relations:
     # Among the free numbers, the largest correlation with a described axis, if it is large: column, axis and r.
     unproven: tuple[str, int, float] | None
 
+    @property
+    def unlinked(self) -> set[str]:
+        return {*self.free, *self.doubtful}
+
 
 def link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: set[int]) -> list[str]:
     sentences, names = [], list(relations.tied)
@@ -65,8 +69,8 @@ def link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: set
         notable = [tie for tie in others if tie.axis <= n_kept and tie.share >= least][:_MOST_OTHER_AXES]
         also = f"; also {listing([_further_tie(prefix, tie) for tie in notable])}" if notable else ""
         if unnamed := [tie for tie in others if tie.axis <= n_kept and tie not in notable]:
-            how = "less so on" if max(tie.share for tie in unnamed) < strongest.share / 2 else "and on"
-            also += f"; {how} {len(unnamed)} other {'axis' if len(unnamed) == 1 else 'axes'}"
+            how = ", more weakly," if max(tie.share for tie in unnamed) < strongest.share / 2 else ""
+            also += f"; it is linked{how} to {len(unnamed)} other {'axis' if len(unnamed) == 1 else 'axes'}"
         if prefix == "PC" and _separate_only_together([strongest, *notable]):
             also += "; taken together, these axes separate them"
         sentences.append(f"{_link_clause(short(name), strongest, axis)}{also}.")

@@ -37,7 +37,7 @@ def reading_note(remark: did.Remark) -> str:
             return f"The features are of several kinds: {listing([f'{kind} ({count:,})' for kind, count in kinds])}."
         case did.Pivoted(pivot, long_rows, absent, respelled):
             filled = "0" if pivot.aggregate in ("sum", "count") else "missing"
-            gaps = f" The {count_of(absent, 'cell')} that no row gives are {filled}." if absent else ""
+            gaps = f" Where no row gives a cell ({absent:,} in all), it is {filled}." if absent else ""
             pairs = [f"'{short(masked(word))}' for '{short(masked(first))}'" for word, first in respelled]
             spellings = f" Taken as one word: {listing(pairs, 3)}." if pairs else ""
             return f"Pivoted from {count_of(long_rows, 'row')}.{gaps}{spellings}"

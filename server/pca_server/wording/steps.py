@@ -14,6 +14,8 @@ from pca_core.steps.transforms import Derivative, Logarithm, NormaliseRows
 
 _NAMED = 4
 
+ROTATED_TOO = "After a rotation, each of those that is fitted rises with the axis on which it loads most."
+
 
 def step_sentences(model: Model, most_named: int = _NAMED) -> list[str]:
     return [sentence for step in model.chain.steps if (sentence := _sentence(step, model, most_named))]

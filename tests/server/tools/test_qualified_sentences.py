@@ -3,7 +3,9 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 from tests.clients import statuses, warning
 from tests.tables import csv_text
@@ -86,20 +88,53 @@ def test_what_many_levels_explain_by_chance_is_given(tools, n_levels, by_chance)
     assert (stated and stated[1]) == by_chance
 
 
-@pytest.mark.parametrize("options", [{}, {"log_columns": ["a", "b", "c"], "scale": "standard"}])
-def test_a_named_category_gets_its_groups_means_in_the_units_of_the_file(tools, options):
+def trees(tools, **options):
+    """Pines have no value of c."""
     rng = np.random.default_rng(0)
-    kinds = rng.permutation(["pine"] * 30 + ["oak"] * 50 + [""] * 10)
-    x = rng.uniform(10, 12, (90, 3)) + np.outer(kinds == "pine", [5, 0, -4])
-    lines = [f"{a},{b},{c},{kind}" for (a, b, c), kind in zip(x, kinds, strict=True)]
-    model_id = tools.fit(text="\n".join(["a,b,c,kind", *lines]), **options)["model_id"]
-    levels = tools.describe(model_id=model_id, columns=["kind"])["categories"]
+    frame = pd.DataFrame({"kind": rng.permutation(["pine"] * 20 + ["oak"] * 60 + [None] * 10)})
+    frame[[*"abcy", "w"]] = rng.uniform(10, 12, (90, 5)) + np.outer(frame.kind == "pine", [9, 9, 0, 1, 0])
+    frame["c"] = (frame.a + frame.c).mask(frame.kind == "pine")
+    fit = tools.fit(text=frame.to_csv(index=False), columns=list("abc"), weight_column="w", missing="impute", **options)
+    return frame, fit["model_id"]
+
+
+@pytest.mark.parametrize("options", [{}, {"log_columns": ["a", "c"], "scale": "standard"}])
+@pytest.mark.parametrize(("named", "given"), [("", "abc"), ("b", "b"), ("y", "y"), ("cy", "cy")])
+def test_a_named_category_gets_its_groups_means_of_the_cells_in_the_file(tools, options, named, given):
+    frame, model_id = trees(tools, **options)
+    levels = tools.describe(model_id=model_id, columns=["kind", *named])["categories"]
     assert [level["level"] for level in levels] == ["oak", "pine"]
     for level in levels:
-        means = x[kinds == level["level"]].mean(axis=0)
-        found = {mark["column"]: (mark["mean"], mark["overall"]) for mark in level["marks"]}
-        assert found == {name: pytest.approx((means[at], x[:, at].mean()), 1e-5) for name, at in (("a", 0), ("c", 2))}
-    assert "marks" not in tools.describe(model_id=model_id)["categories"][0]
+        own = frame[frame.kind == level["level"]]
+        expected = {name: np.average(own[name], weights=own.w) for name in given}
+        assert level["means"] == {k: None if np.isnan(v) else pytest.approx(v, 1e-5) for k, v in expected.items()}
+    assert "means" not in tools.describe(model_id=model_id)["categories"][0]
+
+
+def test_a_cluster_is_not_marked_by_cells_that_were_imputed(tools):
+    clusters = tools.cluster(model_id=trees(tools)[1], n_clusters=2)["clusters"]
+    (pines,) = [cluster for cluster in clusters if cluster["size"] == 20]
+    assert {mark["column"] for mark in pines["marks"] if not mark.get("supplementary")} == {"a", "b"}
+
+
+@pytest.mark.parametrize(("rotation", "sign"), [("varimax", -1), ("oblimin", 1), ("promax", 1)])
+def test_an_oblique_factor_points_with_most_of_its_items(tools, rotation, sign):
+    rng = np.random.default_rng(0)
+    pattern = np.array([[0.7, 0.7, 0.7, -1, 0, 0], [0, 0, 0, 0, 0.8, 0.7]])
+    x = rng.standard_normal((150, 2)) @ pattern + 0.2 * rng.standard_normal((150, 6))
+    scores = tools.transform(model_id=tools.fit(data=x.tolist(), n_components=2)["model_id"], rotation=rotation)[
+        "scores"
+    ]
+    assert sign * np.corrcoef(x[:, 0], np.array(scores)[:, 0])[0, 1] > 0.9
+
+
+def test_rows_beyond_the_limits_are_said_to_have_moved_although_they_are_worth_few(tools):
+    rng = np.random.default_rng(0)
+    x = lfilter([1], [1, -0.85], rng.standard_normal((224, 4)), axis=0)
+    x[200:, 2] += 4 * x[:200, 2].std()
+    model_id = tools.fit(data=x[:200].tolist(), scale="standard", n_components=2)["model_id"]
+    shift = (x[200:, 2].mean() - x[:200, 2].mean()) / x[:200, 2].std(ddof=1)
+    assert f"{shift:+.2f} in 'x3'" in tools.transform(model_id=model_id, data=x[200:].tolist())["summary"]
 
 
 @pytest.mark.parametrize("rotation", ["varimax", "oblimin"])

@@ -1,6 +1,5 @@
-"""What marks each cluster, or each level of a category: among the fitted columns, and any others."""
+"""What marks each cluster: among the fitted columns, the other numbers and the other categories."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +7,12 @@ import numpy as np
 from pca_core.arrays import Array, is_sparse, largest, take_columns
 from pca_core.clustering.marks import ClusterSums
 from pca_core.phrases import clip
+from pca_core.steps.imputation import FillCells
 from pca_core.steps.indicators import Indicators
 from pca_core.steps.transforms import Transform, divide_rows
 from pca_schemas.cluster import Mark
 from pca_server.analysis import Analysis, Projected
+from pca_server.reports.clustering import Clustering
 from pca_server.reports.other_columns import OtherColumns
 from pca_server.reports.row_totals import ABOUT_THE_MIX, totals_of
 from pca_server.tables.columns import column_text, columns_as_matrix, level_codes
@@ -23,7 +24,7 @@ _OF_WHOLE_ROWS = ("snv", "l2", "derivative")
 @dataclass(frozen=True)
 class _Tallied:
     fitted: ClusterSums
-    # The same columns before any step, where one has changed their units.
+    # The same columns before any step, where one has changed their units or filled their gaps.
     raw: ClusterSums | None
     numbers: ClusterSums | None
     # By column and level, the weight in each cluster.
@@ -39,40 +40,27 @@ class _Tallied:
         )
 
 
-def level_marks(analysis: Analysis, column: int, counts: Mapping[str, int]) -> dict[str, list[Mark]]:
-    """For the levels that `counts` names. Any other rows count only towards the overall means."""
-    places, rest = {level: place for place, level in enumerate(counts)}, len(counts)
-
-    def groups_of(part: Projected) -> Array:
-        codes, levels = level_codes(column_text(analysis.table, part.cells, column))
-        return np.asarray(np.array([*(places.get(level, rest) for level in levels), rest])[codes])
-
-    sizes = np.array([*counts.values(), analysis.model.n_rows - sum(counts.values())])
-    return dict(zip(counts, group_marks(analysis, groups_of, sizes, OtherColumns([], [])), strict=False))
-
-
-def group_marks(
-    analysis: Analysis, groups_of: Callable[[Projected], Array], sizes: Array, others: OtherColumns
-) -> list[list[Mark]]:
-    """`groups_of` numbers the fitted rows' groups from 0. It costs a pass."""
-    model, table = analysis.model, analysis.table
+def cluster_marks(analysis: Analysis, clustering: Clustering) -> list[list[Mark]]:
+    """It costs a pass."""
+    model, table, others = analysis.model, analysis.table, OtherColumns.of(analysis, None)
+    sizes = np.bincount(clustering.found.labels)
     numeric = [column for column in others.numeric if column not in others.categorical]
     sources = table.slots(analysis.selection.columns[model.columns.source])
     are_shares = model.options.preprocess in ABOUT_THE_MIX
     # After any other step on whole rows, the file's own values say nothing of what was clustered.
-    has_other_units = model.chain.find(Transform) is not None and model.options.preprocess not in _OF_WHOLE_ROWS
-    has_other_units = has_other_units and not model.counts
+    is_changed = bool(model.chain.find(Transform) or model.chain.find(FillCells))
+    shows_raw = is_changed and model.options.preprocess not in _OF_WHOLE_ROWS and not model.counts
     sample = table.survey.sample
     raw_origin = np.zeros(len(sources)) if are_shares else _origin(take_columns(sample.numbers, sources))
     numbers_origin = _origin(columns_as_matrix(table, sample, numeric))
 
     def tally(part: Projected) -> _Tallied:
         block = part.rows.block
-        own, weights = groups_of(part), block.row_weights()
+        own, weights = clustering.labels_of(part) - 1, block.row_weights()
         memberships = (own == np.arange(len(sizes))[:, None]) * weights
         centre = np.zeros(len(sources)) if is_sparse(block.values) else model.columns.centre
         raw = numbers = None
-        if has_other_units:
+        if shows_raw:
             cells = take_columns(part.cells.numbers, sources)
             if are_shares:
                 cells = divide_rows(cells, totals_of(analysis, part.cells))
@@ -153,6 +141,8 @@ def _marks(
         means, overall = np.where(is_level, means, raw.means), np.where(is_level, overall, raw.overall)
         # A figure that points the other way from what was clustered would only mislead.
         strengths[np.sign(means - overall) != np.sign(signed)] = 0
+        # And a column that was only ever imputed in a cluster has no mean there.
+        strengths[(raw.weights == 0) & ~is_level] = 0
 
     def mark(cluster: int, place: int) -> Mark:
         column, level = names[place]
