@@ -171,7 +171,7 @@ class InfluentialRows(Finding):
     share_of_component: float
     # Whether they lie together at one end, with a wide gap between them and all the others.
     set_apart: bool
-    # In a fit without them, the nearest axis's number and its angle to this one. None in a large, wide table.
+    # In a fit without them, the nearest axis's number and its angle to this one. None in a large table.
     without_them: tuple[int, float] | None = None
     # A category outside the fit, and its level, whose rows they are.
     level: tuple[str, str] | None = None

@@ -106,3 +106,8 @@ def http_server(command, token, **options):
             yield port, token
         finally:
             server.kill()
+
+
+def thorough(*values):
+    """One more case of a slow test, which `-m soak` runs."""
+    return pytest.param(*values, marks=pytest.mark.soak)

@@ -8,15 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from pca_core.arrays import Array, largest
-from pca_core.decomposing import Recipe, decompose
-from pca_core.errors import PcaError
 from pca_core.findings import MOST_ROWS, InfluentialRows
+from pca_core.inference.refitting import axis_without
 from pca_core.inference.witnesses import JUDGED_COMPONENTS, Witnesses
 from pca_core.model import Model
 from pca_core.projection import Projection, reduce_fitted
-from pca_core.runtime.rows import Rows, rows_of
-from pca_core.solvers.solution import Demand
-from pca_core.steps.chain import Chain
+from pca_core.runtime.rows import Rows
 
 _FEWEST_ROWS = 8
 # The rows in question hold this share of the component's variance, and lie this many of the others'
@@ -33,13 +30,11 @@ _STRAGGLERS = 0.01
 # Nobody chose the default's later components, so rows that make one are not worth alarm.
 _MAPPED_COMPONENTS = 2
 # Summaries describe so many axes.
-_DESCRIBED_COMPONENTS = 3
+DESCRIBED_COMPONENTS = 3
 # Two rows are worth a mention if they make this much, and so many times what the two furthest of ordinary rows would.
 _PAIR_SHARE, _ABOVE_USUAL, _FEWEST_ROWS_FOR_A_PAIR = 0.4, 1.5, 12
 # With less than this of what the two make, the second is no partner to the first.
 _LESSER_OF_A_PAIR = 0.25
-# A sample with fewer would turn an axis by itself.
-_SAMPLED_ROWS_A_COLUMN = 10
 
 
 def influential_rows(model: Model, table: Rows, witnesses: Witnesses) -> list[InfluentialRows]:
@@ -51,33 +46,41 @@ def influential_rows(model: Model, table: Rows, witnesses: Witnesses) -> list[In
         shares = witnesses.contributions(model, axis)
         found = _group_apart(model, table, witnesses, axis, shares) or _few_extremes(model, witnesses, axis, shares)
         if found:
-            findings.append(replace(found, severity="warning" if axis < wanted else "info"))
+            found = replace(found, severity="warning" if axis < wanted else "info")
+            findings.append(_refitted(found, model, table, witnesses))
     return findings
 
 
-def leading_pair(model: Model, witnesses: Witnesses, passed_over: Collection[int]) -> InfluentialRows | None:
+def leading_pair(
+    model: Model, table: Rows, witnesses: Witnesses, passed_over: Collection[int]
+) -> InfluentialRows | None:
     """Two rows that make much of an axis: no cause for a warning, but part of its description.
 
     The components in `passed_over` are not looked at.
     """
-    axes = [axis for axis in range(min(model.n_components, _DESCRIBED_COMPONENTS)) if axis + 1 not in passed_over]
+    axes = [axis for axis in range(min(model.n_components, DESCRIBED_COMPONENTS)) if axis + 1 not in passed_over]
     pairs = (_pair(model, witnesses, axis, witnesses.contributions(model, axis)) for axis in axes)
-    return None if model.counts else next(filter(None, pairs), None)
+    found = None if model.counts else next(filter(None, pairs), None)
+    return found and _refitted(found, model, table, witnesses)
 
 
-def turns_for_lack_of_rows(model: Model, witnesses: Witnesses) -> Array:
+def turns_for_lack_of_rows(model: Model, table: Rows, witnesses: Witnesses) -> Array:
     """For each leading axis, the mean squared turn that comes of samples without any of the few rows that make it.
 
     Leaving out one row at a time cannot show that, since the others keep the axis in place.
     """
-    turns = np.zeros(min(model.n_components, _DESCRIBED_COMPONENTS))
+    turns = np.zeros(min(model.n_components, DESCRIBED_COMPONENTS))
     for axis in range(len(turns)):
         shares = witnesses.contributions(model, axis)
         found = _few_extremes(model, witnesses, axis, shares) or _pair(model, witnesses, axis, shares)
-        if found and found.count > 1 and found.without_them:
-            # Poisson's chance of none, where so many are expected.
-            turns[axis] = math.exp(-found.count) * math.radians(found.without_them[1]) ** 2
+        if found and found.count > 1 and (without := _refitted(found, model, table, witnesses).without_them):
+            turns[axis] = chance_of_none(found.count) * math.radians(without[1]) ** 2
     return turns
+
+
+def chance_of_none(count: int) -> float:
+    """Poisson's, that another sample has none of a kind of row of which this one has so many."""
+    return math.exp(-count)
 
 
 def _pair(model: Model, witnesses: Witnesses, axis: int, shares: Array) -> InfluentialRows | None:
@@ -89,37 +92,25 @@ def _pair(model: Model, witnesses: Witnesses, axis: int, shares: Array) -> Influ
     held = float(shares[pair].sum())
     if held < max(_PAIR_SHARE, _ABOVE_USUAL * usual) or shares[pair[-1]] <= _LESSER_OF_A_PAIR * held:
         return None
-    return _finding(model, witnesses, axis, pair, held)
+    return _finding(witnesses, axis, pair, held)
 
 
-def _finding(model: Model, witnesses: Witnesses, axis: int, members: Array, held: float) -> InfluentialRows:
+def _finding(witnesses: Witnesses, axis: int, members: Array, held: float) -> InfluentialRows:
     """`members` are places among the witnesses, the furthest first."""
+    positions = witnesses.block.row_positions()[members[:MOST_ROWS]]
     return InfluentialRows(
-        len(members),
-        min(held, 1),
-        set_apart=False,
-        without_them=_fit_without(model, witnesses, axis, members),
-        components=(axis + 1,),
-        rows=tuple(witnesses.block.row_positions()[members[:MOST_ROWS]].tolist()),
+        len(members), min(held, 1), set_apart=False, components=(axis + 1,), rows=tuple(positions.tolist())
     )
 
 
-def _fit_without(model: Model, witnesses: Witnesses, axis: int, members: Array) -> tuple[int, float] | None:
-    block = witnesses.block
-    is_enough = len(block) >= min(model.n_rows, _SAMPLED_ROWS_A_COLUMN * len(model.columns))
-    if not (is_enough and axis < _DESCRIBED_COMPONENTS and model.solver.converged):
-        return None
-    others = np.delete(np.arange(len(block)), members)
-    rows = rows_of(block.values[others], (block.row_weights() * witnesses.multiplicity)[others])
-    demand, chain = Demand(JUDGED_COMPONENTS), Chain(model.columns.names, ())
-    try:
-        again = decompose(rows, chain, demand, Recipe.of(model)).kept
-    except PcaError as error:
-        if error.code not in ("no_variance", "out_of_range"):
-            raise
-        return None
-    cosines = np.abs(again.axes @ model.axes[axis, again.columns.source])
-    return int(cosines.argmax()) + 1, math.degrees(math.acos(min(cosines.max(), 1)))
+def _refitted(found: InfluentialRows, model: Model, table: Rows, witnesses: Witnesses) -> InfluentialRows:
+    """With what its axis would be without those rows, if it names them all."""
+    axis, key = found.components[0] - 1, (found.components, frozenset(found.rows))
+    if axis >= DESCRIBED_COMPONENTS or len(found.rows) < found.count:
+        return found
+    if key not in witnesses.refits:
+        witnesses.refits[key] = axis_without(model, table, axis, np.array(found.rows))
+    return replace(found, without_them=witnesses.refits[key])
 
 
 def _few_extremes(model: Model, witnesses: Witnesses, axis: int, shares: Array) -> InfluentialRows | None:
@@ -132,7 +123,7 @@ def _few_extremes(model: Model, witnesses: Witnesses, axis: int, shares: Array) 
     if not len(enough):
         return None
     last = int(enough[shares[rows[enough]] >= _NOTABLE_SHARE].max(initial=enough[0]))
-    return _finding(model, witnesses, axis, rows[: last + 1], float(held[last]))
+    return _finding(witnesses, axis, rows[: last + 1], float(held[last]))
 
 
 def _group_apart(model: Model, table: Rows, witnesses: Witnesses, axis: int, shares: Array) -> InfluentialRows | None:
@@ -146,8 +137,8 @@ def _group_apart(model: Model, table: Rows, witnesses: Witnesses, axis: int, sha
             count, held, stragglers = _count_beyond(model, table, axis, side, gap)
             if stragglers > _STRAGGLERS * count or held < _HELD_SHARE:
                 continue
-        members = beyond[largest(scores[beyond], len(beyond))]
-        return replace(_finding(model, witnesses, axis, members, held), count=count, set_apart=True)
+        members = beyond[largest(scores[beyond], MOST_ROWS)]
+        return replace(_finding(witnesses, axis, members, held), count=count, set_apart=True)
     return None
 
 

@@ -115,7 +115,7 @@ def judge_axes(model: Model, table: Rows, witnesses: Witnesses | None = None) ->
         turning = estimate_turning(_with_what_lies_beyond(model, table), witnesses)
         n_uneven = _count_before_an_even_rest(turning, model)
         if model.has_rows:
-            lacking = turns_for_lack_of_rows(model, witnesses)
+            lacking = turns_for_lack_of_rows(model, table, witnesses)
             # Towards the last axis, and so out of any group.
             turning.squared_turns[: len(lacking), -1] += lacking
 

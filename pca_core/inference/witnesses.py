@@ -1,7 +1,7 @@
 """A bounded set of rows that stands for the whole table: a sample, and the extremes that it would miss."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class Witnesses:
     squared_distances: Array
     # How many rows of the table each stands for.
     multiplicity: Array
+    # By an axis and the rows left out, what a fit without them gave. The verdict and the warnings both ask.
+    refits: dict[Hashable, tuple[int, float] | None] = field(default_factory=dict)
 
     def contributions(self, fitted: Decomposition, axis: int) -> Array:
         """Each one's own share of that axis's variance."""

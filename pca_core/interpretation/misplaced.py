@@ -42,6 +42,8 @@ class Grouping:
         if not 2 <= len(groups) <= _MOST_GROUPS:
             return None
         scores, codes = scores[np.isin(codes, groups)], codes[np.isin(codes, groups)]
+        if not np.ptp(scores, axis=0).all():
+            return None
         centres = np.full((n_groups, scores.shape[1]), np.nan)
         centres[groups] = [scores[codes == group].mean(axis=0) for group in groups]
         shares = np.clip(1 - np.square(scores - centres[codes]).mean(axis=0) / scores.var(axis=0), 0, 1)

@@ -88,6 +88,13 @@ class Supplementary(Result):
     best_correlation: Statistic
 
 
+class LevelMean(Result):
+    name: str
+    mean: Statistic | None = Field(
+        description="Of the file's own cells, or of their changes where those were fitted. Null without any."
+    )
+
+
 class Category(Result):
     column: str
     level: str
@@ -102,8 +109,8 @@ class Category(Result):
     p_value: Statistic | None = Field(
         description="Pillai's, for the column over all described axes. Null for too few rows."
     )
-    means: dict[str, Statistic | None] | None = Field(
-        None, description="If named in `columns`: of the numbers named too, else of the fitted ones. As in the file."
+    means: list[LevelMean] | None = Field(
+        None, description="If named in `columns`: of the numbers named too, else of the most telling ones."
     )
 
 

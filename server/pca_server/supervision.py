@@ -23,7 +23,8 @@ class MemoryBudget:
     def __init__(self, limit: int, shrink_cache: Callable[[int], None]) -> None:
         self.limit, self._shrink_cache = limit, shrink_cache
         self._held: dict[Call, int] = {}
-        self._waiting: set[Call] = set()
+        # A call is here once for each of its threads that waits.
+        self._waiting: list[Call] = []
         self._changed = threading.Condition()
         self._returned_at = time.monotonic()
 
@@ -33,13 +34,13 @@ class MemoryBudget:
         with self._changed:
             if size <= self._held.setdefault(call, 0):
                 return
-            self._waiting.add(call)
+            self._waiting.append(call)
             try:
                 while not self._may_proceed(call, size):
                     self._changed.wait(_WAIT_SECONDS)
                     call.checkpoint("waiting for memory", None)
             finally:
-                self._waiting.discard(call)
+                self._waiting.remove(call)
             self._held[call] = max(size, self._held[call])
             room = self.limit - sum(self._held.values())
         self._shrink_cache(max(room, 0))

@@ -118,6 +118,7 @@ def test_a_change_at_any_moment_gives_one_version_or_source_changed(folder, kind
     change_at_many_moments(folder, kind)
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("kind", [kind for kind in WRITERS if "arrow" in kind])
 def test_the_process_outlives_an_arrow_file_that_shrinks(folder, kind):
     script = f"import pathlib, sys, {__name__} as t; t.change_at_many_moments(pathlib.Path(sys.argv[1]), sys.argv[2])"

@@ -14,7 +14,7 @@ from pca_core.errors import ErrorCode
 from pca_core.options import Preprocess
 from pca_server.tools.catalogue import TOOLS
 from pca_server.tools.dispatch import ToolError
-from tests.clients import FIXTURES
+from tests.clients import FIXTURES, thorough
 from tests.tables import csv_text, planted
 
 ROUNDS = int(os.environ.get("PCA_FUZZ_ROUNDS", "120"))
@@ -158,7 +158,7 @@ def follow_up(tools, fit, table, rng):
     return answered
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, thorough(1)])
 def test_arguments(tools, seed):
     rng, answered = random.Random(seed), Counter()
     for _ in range(ROUNDS):
@@ -208,7 +208,7 @@ def seed_files():
     return files
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, thorough(1)])
 def test_table_detection(tools, seed):
     rng, files, fitted = random.Random(seed), seed_files(), 0
     heights = [tools.fit(path=tools.write("table", content))["n_rows"] for content in files]

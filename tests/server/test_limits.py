@@ -84,6 +84,7 @@ def test_refused_quickly_and_in_little_memory(folder, kind):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@pytest.mark.soak
 def test_long_text_in_parquet_is_streamed_near_the_budget(folder):
     def peak_of_a_fit(n_rows):
         text = pl.format("{} " + "lorem ipsum " * 340, pl.int_range(n_rows))

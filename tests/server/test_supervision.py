@@ -44,3 +44,19 @@ def test_two_calls_that_both_want_more_do_not_deadlock():
         call.reserve(400)
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(grow, both, timeout=10)) == both
+
+
+def test_a_call_that_claims_from_two_threads_is_still_seen_to_wait():
+    budget, first, second = calls(2)
+    first.reserve(300)
+    second.reserve(500)
+    with ThreadPoolExecutor() as pool:
+        large = pool.submit(first.reserve, 600)
+        assert wait([large], timeout=0.1).not_done
+        first.reserve(400)
+        try:
+            pool.submit(second.reserve, 700).result(timeout=5)
+        finally:
+            second.cancelled.set()
+            budget.release(second)
+        large.result(timeout=5)

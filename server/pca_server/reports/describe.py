@@ -164,7 +164,7 @@ def describe_result(
         Part(("correlations.strongest_pairs",), 3, spare=(0, _BRIEF_PAIRS)),
         Part(_BY_COMPONENT, 2, omitted.COMPONENTS, least=10, beyond=len(found.asked) - len(components)),
         Part(("supplementary", "rotation.supplementary"), 1, omitted.SUPPLEMENTARY, least=5, beyond=weaker_columns),
-        Part(("categories.means",), 0, omitted.LEVEL_MEANS, least=3),
+        Part(("categories.means",), 0, omitted.LEVEL_MEANS, least=3, beyond=found.means.beyond if found.means else 0),
         Part(
             ("categories", "rotation.categories"),
             1,

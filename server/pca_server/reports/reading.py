@@ -163,7 +163,7 @@ def _columns_left_out(fit: Analysis) -> dict[str, Sequence[int]]:
     filled, varying = chain.find(KeepFilledColumns), chain.find(KeepVaryingColumns)
     read = given if filled is None else given[filled.kept]
     constant = read[:0]
-    if fit.model.columns.has_shares:
+    if fit.model.columns.has_shares or fit.model.options.has_categories:
         constant = read
     elif varying is not None:
         constant = read[varying.sd == 0]

@@ -8,6 +8,7 @@ import numpy as np
 from pca_core.findings import Finding, InfluentialRows
 from pca_core.inference.influence import leading_pair
 from pca_core.inference.witnesses import Witnesses
+from pca_core.runtime.rows import Rows
 from pca_server.analysis import Analysis
 from pca_server.reports.other_columns import OtherColumns
 from pca_server.tables.columns import column_text
@@ -35,8 +36,8 @@ def with_known_level(finding: Finding, analysis: Analysis) -> Finding:
     return finding
 
 
-def axis_notes(findings: Sequence[Finding], witnesses: Witnesses, setting: Setting) -> tuple[Worded, ...]:
+def axis_notes(findings: Sequence[Finding], table: Rows, witnesses: Witnesses, setting: Setting) -> tuple[Worded, ...]:
     found = [finding for finding in findings if isinstance(finding, InfluentialRows)]
-    if pair := leading_pair(setting.model, witnesses, [finding.components[0] for finding in found]):
+    if pair := leading_pair(setting.model, table, witnesses, [finding.components[0] for finding in found]):
         found.append(pair)
     return tuple(word_axis_finding(finding, setting) for finding in sorted(found, key=lambda each: each.components))

@@ -160,7 +160,7 @@ def _level_means(analysis: Analysis, others: OtherColumns, named: Array, compone
     variables = named if len(named) or unfitted else _telling_variables(analysis, components)
     if model.options.has_categories:
         variables = variables[model.columns.share_factor[variables] == 0]
-    numbers = [*analysis.selection.columns[model.columns.source[variables]].tolist(), *unfitted][:_VARIABLES]
+    numbers = [*analysis.selection.columns[model.columns.source[variables]].tolist(), *unfitted]
     return LevelMeans(analysis.table, others.categorical, numbers) if numbers and others.categorical else None
 
 

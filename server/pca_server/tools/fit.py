@@ -102,7 +102,7 @@ def run(arguments: FitArguments, workspace: Workspace) -> FitResult:
         label,
         weight,
         baseline,
-        axis_notes=axis_notes(findings, witnesses, setting) if witnesses else (),
+        axis_notes=axis_notes(findings, rows, witnesses, setting) if witnesses else (),
     )
     result = fit_result(record, analysis, verdict, notes + turns)
     call = current_call.get()

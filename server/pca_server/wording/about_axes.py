@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pca_core import findings as found
 from pca_core.inference.gaps import tied_groups
+from pca_core.inference.influence import chance_of_none
 from pca_core.inference.verdict import CLEAR_DEGREES
 from pca_core.model import Model
 from pca_core.phrases import count_of, quoted
@@ -16,6 +17,7 @@ _NEAR_EQUAL = 0.85
 _MOST_RUNS = 2
 # An axis that has turned this far is as much another as itself.
 _ANOTHER_AXIS_DEGREES = 45
+_NEGLIGIBLE_CHANCE = 0.01
 _ENOUGH_ITERATIONS = 1000
 
 
@@ -115,9 +117,12 @@ def _without_them(finding: found.InfluentialRows) -> str:
     if finding.without_them is None:
         return ""
     number, angle = finding.without_them
-    opening = "Without that row" if finding.count == 1 else "Without them"
+    opening, chance = "Without that row" if finding.count == 1 else "Without them", chance_of_none(finding.count)
+    if finding.count > 1 and angle > CLEAR_DEGREES and chance > _NEGLIGIBLE_CHANCE:
+        # The verdict is on a typical sample, and this is the exception.
+        opening += f", as in about 1 sample in {1 / chance:.0f},"
     if angle > _ANOTHER_AXIS_DEGREES:
-        return f"{opening} there would be no such axis."
+        return f"{opening} no leading axis would be like it."
     turn = f"turn by {'only ' if angle <= CLEAR_DEGREES else ''}about {max(angle, 1):.0f}°"
     if number == finding.components[0]:
         return f"{opening} it would {turn}."

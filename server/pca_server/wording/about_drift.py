@@ -39,8 +39,9 @@ def word_drift(finding: found.Finding, rows_before_alarm: int) -> Worded:
             changes = [] if overall is None else [f"{_times(overall)} in all"]
             if ratios:
                 changes.append(_at_places(finding, [_times(ratio) for ratio in ratios]))
-            spread = "Over all the rows, the spread" if rows_before_alarm else "The spread"
-            return worded(finding, f"{spread} has changed: against the fitted variance, it is {'; '.join(changes)}.")
+            return worded(
+                finding, f"{opening} spread has changed: against the fitted variance, it is {'; '.join(changes)}."
+            )
     raise TypeError(f"no words for {type(finding).__name__}")
 
 

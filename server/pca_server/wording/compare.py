@@ -45,6 +45,9 @@ def comparison_summary(found: Comparison, warnings: Sequence[Worded]) -> str:
     subject = "the two fits" if None in found.names else listing([f"'{short(name or '')}'" for name in found.names])
     if not isinstance(found.tested, Difference):
         opening = f"Whether {subject} differ by more than sampling cannot be tested: {_OBSTACLES[found.tested]}."
+        first, second = (model.n_rows for model in found.models)
+        if found.tested == "shared rows" and first != second:
+            opening += f" The first has {first:,} rows, and the second {second:,}."
     elif found.differs:
         opening = (
             f"On their {columns}, the axes of {subject} differ by more than sampling would explain "

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pca_core.decomposition import Decomposition
+from pca_core.inference.influence import DESCRIBED_COMPONENTS
 from pca_core.inference.verdict import Verdict
 from pca_core.interpretation.bands import Ordering
 from pca_core.interpretation.poles import poles
@@ -18,7 +19,7 @@ from pca_server.wording.telling_rows import Standout, making_sentences, row_ends
 from pca_server.wording.verdict import rotation_caution, verdict_sentence
 from pca_server.wording.worded import OVERRIDING, Worded, headline_of
 
-_SUMMARISED_AXES, _SUMMARISED_ROTATED_AXES = 3, 6
+_SUMMARISED_ROTATED_AXES = 6
 _NAMED_ITEMS, _NAMED_MISPLACED = 5, 2
 # Cohen calls such a correlation medium.
 _FOLLOWS_TOTALS = 0.3
@@ -39,22 +40,20 @@ def description_summary(
     """`rows` are the most telling ones, on each of the `components` in turn."""
     unstable = {axis.component for axis in verdict if axis.status == "unstable"}
     # The first is described whatever its status, and `axes` has the rest.
-    shown = [components[0], *(number for number in components[1:_SUMMARISED_AXES] if number not in unstable)]
+    shown = [components[0], *(number for number in components[1:DESCRIBED_COMPONENTS] if number not in unstable)]
     axes = [axis_description(model, number, ordering) for number in shown]
     links = link_sentences(relations, "PC", model.n_components, unstable)
-    making = making_sentences(axis_notes, shown)
-    row = " ".join(making) or headline_of(warnings, "influential_rows")
+    standout = "" if model.counts else standout_sentence(rows)
+    making = making_sentences(axis_notes, shown) or [headline_of(warnings, "influential_rows") or standout]
     if model.counts:
         axes = [
             f"{axis} {row_ends_sentence(rows, number, model.n_rows)}".rstrip()
             for axis, number in zip(axes, shown, strict=True)
         ]
-    else:
-        row = row or standout_sentence(rows)
     opening = headline_of(warnings, *OVERRIDING)
     arch = headline_of(warnings, "arch_effect")
-    sentences = [opening, *axes, arch, verdict_sentence(model, verdict, components), *links, totals, misplaced, row]
-    return paragraph(sentences, optional=[row, totals, *links[1:2], *axes[1:], *links[2:]])
+    sentences = [opening, *axes, arch, verdict_sentence(model, verdict, components), *links, totals, misplaced, *making]
+    return paragraph(sentences, optional=[*making, totals, *links[1:2], *axes[1:], *links[2:]])
 
 
 def rotation_summary(
@@ -100,7 +99,11 @@ def _factor_sentence(rotation: schema.Rotation) -> str:
 
 def _alpha_sentence(rotation: schema.Rotation) -> str:
     alphas = [f"{scale.alpha:.2f} for {scale.axis}" for scale in rotation.scales if scale.alpha is not None]
-    return f"As scales, their items have alpha {listing(alphas, _SUMMARISED_ROTATED_AXES)}." if alphas else ""
+    return (
+        f"As scales, with each item where it loads most, they have alpha {listing(alphas, _SUMMARISED_ROTATED_AXES)}."
+        if alphas
+        else ""
+    )
 
 
 def projection_sentence(count: int, width: int, has_steps: bool) -> str:
@@ -115,8 +118,8 @@ def totals_sentence(correlations: Mapping[int, float]) -> str:
     """By component, those with the rows' totals that are beyond chance."""
     following = [f"PC{number} (r = {r:.2f})" for number, r in correlations.items() if abs(r) >= _FOLLOWS_TOTALS]
     if following:
-        return f"The rows' totals (their size or depth) still go with {listing(following, 3)}."
-    return "None of these axes clearly follows the rows' totals (their size or depth)."
+        return f"The rows' totals (their overall size) still go with {listing(following, 3)}."
+    return "None of these axes clearly follows the rows' totals (their overall size)."
 
 
 def misplaced_sentence(rows: Sequence[schema.MisplacedRow], count: int, sound: Sequence[str]) -> str:

@@ -39,7 +39,8 @@ def fit_summary(
         opening += f"; the {model.n_components:,} kept components explain {kept_share(model, model.n_components)}"
     if fault := headline_of(warnings, "wrong_shape", "scale_dominance", "size_effect"):
         # What the axes say then is about another table, or only which column or row is largest.
-        return paragraph([fault, f"{opening}."])
+        rows = [] if headline_of(warnings, "wrong_shape") else making_sentences(axis_notes, [1])
+        return paragraph([fault, f"{opening}.", *rows])
     first_axis = axis_description(model, 1, ordering) if model.solver.converged else ""
     if model.is_trending:
         return paragraph([f"{opening}.", first_axis, verdict_sentence(model, verdict), _FIT_THE_CHANGES])
@@ -49,7 +50,8 @@ def fit_summary(
     axes = [first_axis, axis_description(model, 2, ordering) if is_second_readable else ""]
     making = making_sentences(axis_notes, [1, 2] if is_second_readable else [1])
     headline = _headline(model, verdict, warnings)
-    closing = [verdict_sentence(model, verdict), *making, "" if headline in making else headline]
+    later = "Later axes are not judged." if model.n_components > len(verdict) and verdict[0].angle is not None else ""
+    closing = [verdict_sentence(model, verdict), later, *making, "" if headline in making else headline]
     return paragraph([f"{opening}.", _independence_sentence(model), *axes, *closing], optional=axes)
 
 

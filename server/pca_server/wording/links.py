@@ -104,11 +104,13 @@ def link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: set
 
 
 def _further_tie(prefix: str, tie: Tie) -> str:
-    """Among several levels, each axis may separate other ones."""
-    if tie.ends is None or tie.n_levels == 2 or tie.strength < _SEPARATING:
-        return f"{prefix}{tie.axis} ({_figure(tie)})"
-    high, low = map(short, tie.ends)
-    return f"{prefix}{tie.axis} ({_figure(tie)}; '{high}' high, '{low}' low)"
+    """Each axis may put the levels in another order."""
+    ends = ""
+    if tie.ends and tie.n_levels == 2:
+        ends = f"; '{short(tie.ends[0])}' high"
+    elif tie.ends and tie.strength >= _SEPARATING:
+        ends = f"; '{short(tie.ends[0])}' high, '{short(tie.ends[1])}' low"
+    return f"{prefix}{tie.axis} ({_figure(tie)}{ends})"
 
 
 def _with_p_values(p_values: Mapping[str, float]) -> str:

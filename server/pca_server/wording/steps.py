@@ -14,7 +14,7 @@ from pca_core.steps.transforms import Derivative, Logarithm, NormaliseRows
 
 _NAMED = 4
 
-ROTATED_TOO = "After a rotation, each of those that is fitted rises with the axis on which it loads most."
+ROTATED_TOO = "After a rotation, each fitted one signs the axis on which it loads most, unless an earlier one has."
 
 
 def step_sentences(model: Model, most_named: int = _NAMED) -> list[str]:

@@ -13,7 +13,7 @@ from mcp.client import advertise
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.clients import ask, stdio_client
+from tests.clients import ask, stdio_client, thorough
 from tests.drawings import Drawing
 from tests.server.plots.browsing import Visit, chromium
 from tests.tables import awkward_table, csv_text, planted, reference
@@ -168,8 +168,9 @@ def follows_the_theme(visit):
     expect(visit.labels.first).to_have_css("fill", "rgb(230, 234, 239)")
 
 
-@pytest.mark.parametrize("width", [400, 1280])
-@pytest.mark.parametrize("form", ["file", "app"])
+@pytest.mark.parametrize(
+    ("form", "width"), [("file", 400), ("app", 1280), thorough("file", 1280), thorough("app", 400)]
+)
 def test_a_person_explores_it(browser, served, form, width):
     visit, (path, html, result) = Visit(browser, width), served
     visit.open_file(path) if form == "file" else visit.open_app(html, result)

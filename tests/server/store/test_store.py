@@ -102,6 +102,7 @@ def keep_saving(folder, source, replies):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="starts its writers by forking")
+@pytest.mark.soak
 def test_fifty_kills_of_two_writers_lose_no_named_model(folder):
     tools, rng, named = Tools(folder), random.Random(0), []
     source = tools.fit(data=planted(2000, 20, [3]).tolist())["model_id"]

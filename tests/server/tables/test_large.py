@@ -95,6 +95,7 @@ def test_the_cache_is_bounded(folder, monkeypatch):
     assert 0 < sum(size for _, _, size in tools.workspace.loader.cache._entries.values()) <= 8 * 2**20
 
 
+@pytest.mark.soak
 def test_a_cluster_gives_the_exact_answer_although_a_worker_is_lost(folder):
     import psutil
     from distributed import Client, LocalCluster

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pca_core
-from tests.clients import statuses, warning
+from tests.clients import statuses, thorough, warning
 from tests.tables import csv_text, planted, with_spectrum
 
 _COMPONENTS = r"PC\d+(?:(?:, | and | to )PC\d+)*"
@@ -54,7 +54,7 @@ def assert_says_the_verdict(text, verdict, components):
     assert all(judged.get(number, status) == status for number, status in claims.items())
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(20), *map(thorough, range(20, 60))])
 def test_the_tools_agree(tools, seed):
     fit = tools.fit(**random_fit(seed))
     model, verdict, count = {"model_id": fit["model_id"]}, fit["verdict"], fit["n_components"]

@@ -88,12 +88,12 @@ def test_what_many_levels_explain_by_chance_is_given(tools, n_levels, by_chance)
     assert (stated and stated[1]) == by_chance
 
 
-def trees(tools, **options):
+def trees(tools, slope=1, **options):
     """Pines have no value of c."""
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"kind": rng.permutation(["pine"] * 20 + ["oak"] * 60 + [None] * 10)})
     frame[[*"abcy", "w"]] = rng.uniform(10, 12, (90, 5)) + np.outer(frame.kind == "pine", [9, 9, 0, 1, 0])
-    frame["c"] = (frame.a + frame.c).mask(frame.kind == "pine")
+    frame["c"] = (slope * frame.a + frame.c).mask(frame.kind == "pine")
     fit = tools.fit(text=frame.to_csv(index=False), columns=list("abc"), weight_column="w", missing="impute", **options)
     return frame, fit["model_id"]
 
@@ -107,12 +107,14 @@ def test_a_named_category_gets_its_groups_means_of_the_cells_in_the_file(tools, 
     for level in levels:
         own = frame[frame.kind == level["level"]]
         expected = {name: np.average(own[name], weights=own.w) for name in given}
-        assert level["means"] == {k: None if np.isnan(v) else pytest.approx(v, 1e-5) for k, v in expected.items()}
+        found = {each["name"]: each["mean"] for each in level["means"]}
+        assert found == {k: None if np.isnan(v) else pytest.approx(v, 1e-5) for k, v in expected.items()}
     assert "means" not in tools.describe(model_id=model_id)["categories"][0]
 
 
-def test_a_cluster_is_not_marked_by_cells_that_were_imputed(tools):
-    clusters = tools.cluster(model_id=trees(tools)[1], n_clusters=2)["clusters"]
+@pytest.mark.parametrize("slope", [3, -3])
+def test_a_cluster_is_not_marked_by_cells_that_were_imputed(tools, slope):
+    clusters = tools.cluster(model_id=trees(tools, slope)[1], n_clusters=2)["clusters"]
     (pines,) = [cluster for cluster in clusters if cluster["size"] == 20]
     assert {mark["column"] for mark in pines["marks"] if not mark.get("supplementary")} == {"a", "b"}
 
@@ -170,10 +172,9 @@ def test_what_an_axis_would_be_without_its_rows_is_that_of_a_fit_without_them(to
         tools.describe(model_id=model["model_id"])["summary"],
         tools.plot(model_id=model["model_id"], kind="loadings").text,
     ]
+    outcomes = r"no leading axis would be like it|it would (?:become PC(.), and )?turn by \D*(\d+)°"
     for text in texts:
-        said = re.search(
-            r"Without them (there would be no such axis|it would (?:become PC(.), and )?turn by \D*(\d+)°)", text
-        )
+        said = re.search(rf"Without them(?:, as in about 1 sample in 7,)? ({outcomes})", text)
         assert (int(said[2] or 1), int(said[3])) == (number, max(round(angle), 1)) if angle <= 45 else said[3] is None
 
 
@@ -227,3 +228,24 @@ def test_a_surveys_design_is_not_fitted_unremarked(tools, names, mean, doubted):
     x = np.column_stack([rng.integers(1, 30, 150), mean * rng.uniform(0.5, 1.5, 150), exact_table([2, 1], 150)])
     found = warning(tools.fit(text=csv_text(x, [*names, "a", "b"]), scale="standard"), "suspect_values")
     assert (found and found["columns"]) == doubted
+
+
+def test_groups_whose_rows_are_all_alike_are_described(tools):
+    text = "a,b,c,g\n0.2,-0.5,-0.4,\n-2.4,1.8,1.1,\n" + "1,1,1,a\n1,1,1,b\n" * 5
+    assert "misplaced_rows" not in tools.describe(model_id=tools.fit(text=text)["model_id"])
+
+
+def test_a_famd_whose_only_category_has_become_constant_names_it(tools):
+    text = "a,b,c,g\n1,5,3,x\n2,3,3,x\n4,4,3,x\n3,1,3,x\n5,2,3,x\n6,9,,y\n"
+    model = tools.fit(text=text, method="famd", missing="drop", columns=list("abcg"))
+    assert {name for entry in model["input"]["columns_left_out"] for name in entry["names"]} == {"c", "g"}
+
+
+def test_a_weak_axis_of_a_large_table_is_not_lost_to_a_sample(tools, folder):
+    x = np.random.default_rng(0).standard_normal((40_000, 60)) * np.r_[1.12, np.ones(59)]
+    x[0, 0] = 2000
+    np.save(folder / "weak.npy", x)
+    angle = np.degrees(
+        np.arccos(abs(np.linalg.eigh(np.cov(x[1:].T))[1][:, -1] @ np.linalg.eigh(np.cov(x.T))[1][:, -1]))
+    )
+    assert f"about {angle:.0f}°." in tools.fit(path="weak.npy")["summary"]

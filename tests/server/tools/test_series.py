@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.clients import Tools, alarms, statuses, warning
+from tests.clients import Tools, alarms, statuses, thorough, warning
 from tests.tables import autoregressive, csv_text, planted, random_walks, reference
 
 N, NAMES = 90, list("abcd")
@@ -51,7 +51,7 @@ def test_a_change_is_later_minus_earlier_however_the_rows_are_dated(tools, clock
 
 
 @pytest.mark.parametrize("is_streamed", [False, True])
-@pytest.mark.parametrize("by", ["date", "firm"])
+@pytest.mark.parametrize("by", ["date", thorough("firm")])
 def test_a_panel_changes_within_each_series_with_gaps_as_in_pandas(folder, by, is_streamed):
     tools, n = Tools(folder, memory=2**22 if is_streamed else 2**31), 12_000
     frame = pd.DataFrame(50 + np.abs(random_walks(3 * n, 8)), columns=list("abcdefgh"))
