@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from pca_core.arrays import Array
+from pca_core.arrays import Array, without
 from pca_core.phrases import clip
 from pca_core.steps.cleaning import KeepRows
 from pca_core.steps.selection import KeepFilledColumns, KeepVaryingColumns
@@ -156,6 +156,14 @@ def _rows_left_out(table: Table, fit: Analysis | None) -> Iterator[LeftOut]:
         yield LeftOut(reason=reason, count=count, names=names.get(reason) or None)
 
 
+def _with_one_word(table: Table, columns: Sequence[int]) -> list[int]:
+    """As a category is after `where` has picked one of its levels. Only a sample of all the rows can show that."""
+    sample = table.survey.sample
+    if len(sample) < table.n_rows:
+        return []
+    return [column for column in columns if table.is_text[column] and sample.beside[column].n_unique() == 1]
+
+
 def _columns_left_out(fit: Analysis) -> dict[str, Sequence[int]]:
     """Each under the first reason that applies."""
     roles, selection, chain = fit.roles, fit.selection, fit.model.chain
@@ -167,13 +175,14 @@ def _columns_left_out(fit: Analysis) -> dict[str, Sequence[int]]:
         constant = read
     elif varying is not None:
         constant = read[varying.sd == 0]
+    one_word = _with_one_word(fit.table, roles.having("text"))
     reasons: dict[str, Sequence[int] | Array] = {
         "identifier": roles.having("identifier"),
         "label": [] if selection.label is None else [selection.label],
         "weights": [] if selection.weight is None else [selection.weight],
-        **{str(role): roles.having(role) for role in _UNFITTED_ROLES},
+        **{str(role): without(np.array(roles.having(role), np.intp), one_word) for role in _UNFITTED_ROLES},
         "mostly empty": [] if filled is None else np.delete(given, filled.kept),
-        "constant": [*roles.having("constant"), *constant],
+        "constant": [*roles.having("constant"), *one_word, *constant],
         "not among the most variable": read,
         "not chosen (supplementary)": np.flatnonzero(~fit.table.is_text),
     }

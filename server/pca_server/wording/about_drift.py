@@ -51,7 +51,7 @@ def _at_places(finding: found.Finding, figures: Sequence[str]) -> str:
     on_axes = [f"{figure} along PC{number}" for figure, number in zip(figures, finding.components, strict=False)]
     in_columns = [f"{figure} in '{short(name)}'" for figure, name in zip(figures[count:], finding.columns, strict=True)]
     views = [listing(places[:_MOST_PLACES], _MOST_PLACES, 100) for places in (on_axes, in_columns) if places]
-    return "; seen column by column, ".join(views)
+    return "; among the columns, most of all ".join(views)
 
 
 def _times(ratio: float) -> str:

@@ -73,7 +73,7 @@ def _mark_phrase(mark: Mark) -> str:
         return f"{short(mark.column)} '{short(mark.level)}' ({mark.mean:.0%} against {mark.overall:.0%} overall)"
     side = "high" if mark.mean > mark.overall else "low"
     if mark.of_row_total:
-        return f"{side} {short(mark.column)} ({percent(mark.mean)} of its total, {percent(mark.overall)} overall)"
+        return f"{side} {short(mark.column)} ({percent(mark.mean)} of a row's total, {percent(mark.overall)} overall)"
     return f"{side} {short(mark.column)} ({_figure(mark.mean)} against {_figure(mark.overall)} overall)"
 
 

@@ -74,9 +74,11 @@ def _new_axis_sentence(found: Comparison) -> str:
     for number, (first, second) in enumerate(pairs, 1):
         if found.differs and max(first, second) >= max(_NOTABLE_SHARE, _MANY_TIMES * min(first, second)):
             richer, poorer = ("first", "second") if first > second else ("second", "first")
+            # By rank alone: the new variation may be spread over several axes.
             return (
-                f"The {richer} varies in one more way: PC{number} holds {percent(max(first, second))} of it, and no "
-                f"axis of the {poorer} from PC{number} on holds over {percent(min(first, second))}."
+                f"The {richer} varies in one more way: it has {count_of(number, 'component')} of "
+                f"{percent(max(first, second))} or more, and the {poorer} only {number - 1} of over "
+                f"{percent(min(first, second))}."
             )
     return ""
 
@@ -100,7 +102,7 @@ def _means_sentence(found: Comparison) -> str:
     if not means:
         return "No column's mean clearly differs, among so many tests."
     step = found.models[0].options.preprocess
-    sizes = ["constant in each" if math.isinf(each.shift) else f"{each.shift:+.2g} sd" for each in means]
+    sizes = ["constant in each" if math.isinf(each.shift) else f"{each.shift:+.2g} pooled sd" for each in means]
     cases = [f"'{short(each.name)}' ({size})" for each, size in zip(means, sizes, strict=True)]
     after = "" if step == "none" else f" after {step}"
     opening = "In the second," if found.differs else "But in the second,"

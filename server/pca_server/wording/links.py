@@ -98,7 +98,8 @@ def link_sentences(relations: Relations, prefix: str, n_kept: int, unstable: set
         chance = ""
         if relations.unproven:
             name, number, correlation = relations.unproven
-            chance = f": chance can give the r = {correlation:.2f} of '{short(name)}' with {prefix}{number}"
+            figure = f"r = {correlation:.2f} of '{short(name)}' with {prefix}{number}"
+            chance = f": among so many tests, chance can give the {figure}"
         sentences.append(f"For {quoted(numbers, 3)}, no clear link was found to {tried}{chance}.")
     return sentences
 

@@ -158,7 +158,7 @@ def test_clusters_of_a_mix_are_described_by_shares_and_not_by_amounts(tools):
     shares = amounts[:, 0] / amounts.sum(axis=1)
     found = sorted(mark["mean"] for each in result["clusters"] for mark in each["marks"] if mark["column"] == "a")
     assert_allclose(found, [shares[20:].mean(), shares[:20].mean()], rtol=1e-5)
-    assert f"high a ({shares[:20].mean():.1%} of its total" in result["summary"]
+    assert f"high a ({shares[:20].mean():.1%} of a row's total" in result["summary"]
 
 
 def test_a_fit_without_a_few_rows_is_no_second_sample(tools):
@@ -189,7 +189,7 @@ def test_an_axis_that_only_one_table_has_is_pointed_out(tools):
     flat, full = (rng.standard_normal((300, 2)) @ [[2, 2, 2, 2], [1, -1, 1, -1]] for _ in range(2))
     flat, full = flat + 0.1 * rng.standard_normal((300, 4)), full + 0.1 * rng.standard_normal((300, 4))
     full[:, 0] += 2 * rng.standard_normal(300)
-    assert "The second varies in one more way: PC3" in compared(tools, flat, full)["summary"]
+    assert "The second varies in one more way: it has 3 components" in compared(tools, flat, full)["summary"]
     assert "one more way" not in compared(tools, sample(0), sample(1, 35))["summary"]
 
 
@@ -210,7 +210,7 @@ def test_moved_means_are_those_that_a_t_test_finds(tools, are_paired):
         1e-5,
         1e-12,
     )
-    assert f"the mean has moved for 'd' ({shift:+.2g} sd)" in result["summary"]
+    assert f"the mean has moved for 'd' ({shift:+.2g} pooled sd)" in result["summary"]
 
 
 def test_means_are_compared_only_in_the_same_units(tools):

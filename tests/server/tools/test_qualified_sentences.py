@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from tests.clients import statuses, warning
+from tests.clients import left_out, statuses, warning
 from tests.tables import csv_text
 
 
@@ -249,3 +249,8 @@ def test_a_weak_axis_of_a_large_table_is_not_lost_to_a_sample(tools, folder):
         np.arccos(abs(np.linalg.eigh(np.cov(x[1:].T))[1][:, -1] @ np.linalg.eigh(np.cov(x.T))[1][:, -1]))
     )
     assert f"about {angle:.0f}°." in tools.fit(path="weak.npy")["summary"]
+
+
+def test_a_category_that_where_has_narrowed_to_one_level_is_left_out_as_constant(tools):
+    text = "a,b,sex\n1,5,M\n2,3,M\n4,4,M\n3,1,F\n5,2,M\n6,9,F\n"
+    assert left_out(tools.fit(text=text, where="sex = 'M'")) == {"constant": ["sex"]}
