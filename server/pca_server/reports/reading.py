@@ -40,7 +40,7 @@ def input_report(
     page, pivot = pages[0], shaping.pivot and asdict(shaping.pivot)
     columns = [
         LeftOut(reason=reason, count=len(places), names=shown(table.names[place] for place in places[:_NAMED]))
-        for reason, places in (_columns_left_out(fit) if fit else {}).items()
+        for reason, places in (_columns_left_out(fit, is_filtered=bool(shaping.where)) if fit else {}).items()
         if len(places)
     ]
     not_chosen = sum(remark.count for remark in table.remarks if isinstance(remark, Dropped))
@@ -164,7 +164,7 @@ def _with_one_word(table: Table, columns: Sequence[int]) -> list[int]:
     return [column for column in columns if table.is_text[column] and sample.beside[column].n_unique() == 1]
 
 
-def _columns_left_out(fit: Analysis) -> dict[str, Sequence[int]]:
+def _columns_left_out(fit: Analysis, is_filtered: bool) -> dict[str, Sequence[int]]:
     """Each under the first reason that applies."""
     roles, selection, chain = fit.roles, fit.selection, fit.model.chain
     given = selection.columns
@@ -175,7 +175,7 @@ def _columns_left_out(fit: Analysis) -> dict[str, Sequence[int]]:
         constant = read
     elif varying is not None:
         constant = read[varying.sd == 0]
-    one_word = _with_one_word(fit.table, roles.having("text"))
+    one_word = _with_one_word(fit.table, roles.having("text")) if is_filtered else []
     reasons: dict[str, Sequence[int] | Array] = {
         "identifier": roles.having("identifier"),
         "label": [] if selection.label is None else [selection.label],
